@@ -1,0 +1,37 @@
+"""Self-supervised node embeddings with Deep Graph Infomax."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from dgi.errors import DGIError
+
+if TYPE_CHECKING:
+    from dgi.estimators import DGI, load
+    from dgi.graph import Graph, as_graph
+    from dgi.io import Embeddings, read_graph
+
+__version__ = "0.1.0.dev0"
+__all__ = ["DGI", "DGIError", "Embeddings", "Graph", "as_graph", "load", "read_graph"]
+
+_HOMES = {
+    "DGI": "estimators",
+    "load": "estimators",
+    "Graph": "graph",
+    "as_graph": "graph",
+    "Embeddings": "io",
+    "read_graph": "io",
+}
+_PACKAGES = ("datasets", "evaluate", "graph", "methods", "mi", "nn", "recipes")
+
+
+def __getattr__(name: str) -> Any:
+    # Names load on first use, so that `dgi --help` does not wait for torch.
+    if name in _HOMES:
+        return getattr(import_module(f"dgi.{_HOMES[name]}"), name)
+    if name in _PACKAGES:
+        return import_module(f"dgi.{name}")
+    raise AttributeError(f"module 'dgi' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_PACKAGES]

@@ -1,0 +1,80 @@
+"""Every setting, declared once for the constructor, recipes, flags and the model file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from math import isfinite
+from numbers import Integral, Real
+from typing import Any, get_args
+
+from dgi.errors import DGIError, require_known
+
+# The settings that take an object in place of a name. A model file then records them as CUSTOM.
+PARTS = ("encoder", "corruption", "readout", "critic", "bound")
+CUSTOM = "custom"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A model's set-up. The defaults are the paper's transductive model."""
+
+    preset: str = "transductive"
+    scaling: str = "rows"
+    encoder: str = "gcn"
+    dim: int = 512
+    layers: int = 1
+    corruption: str = "shuffle"
+    dropout_rate: float = 0.5
+    flip_rate: float | None = None
+    readout: str = "mean"
+    critic: str = "bilinear"
+    bound: str = "jensen-shannon"
+    learning_rate: float = 1e-3
+    steps: int | None = None
+    patience: int = 20
+    max_steps: int = 10_000
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value, kinds = getattr(self, field.name), get_args(field.type) or (field.type,)
+            if value is not None or type(None) not in kinds:
+                object.__setattr__(self, field.name, _checked(field.name, value, kinds[0]))
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "auto": {"scaling": "columns", "max_steps": 300},
+    "transductive": {},
+}
+
+
+def resolve(preset: str, overrides: Mapping[str, Any]) -> Settings:
+    """The preset's settings with `overrides` on top."""
+    for name in overrides:
+        require_known("setting", name, [field.name for field in fields(Settings)])
+    return Settings(preset, **PRESETS[require_known("preset", preset, PRESETS)] | dict(overrides))
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that the user named. A model keeps them, to read later files the same way."""
+
+    source_column: str | None = None
+    target_column: str | None = None
+    weight_column: str | None = None
+    id_column: str | None = None
+
+
+def _checked(name: str, value: Any, kind: Any) -> Any:
+    number = not isinstance(value, bool)
+    if kind is int:
+        least = 0 if name in ("steps", "seed") else 1
+        valid = number and isinstance(value, Integral) and least <= int(value) < 2**62
+        wanted = f"a whole number from {least}"
+    elif kind is float:
+        valid = number and isinstance(value, Real) and isfinite(value) and float(value) > 0
+        wanted = "a number above 0"
+    else:
+        valid, wanted = isinstance(value, str), "a name"
+    if not valid:
+        raise DGIError(f"{name} must be {wanted}, not {value!r}")
+    return kind(value)
