@@ -1,0 +1,18 @@
+"""Tuned kernels. Each has a plain torch form for CUDA and for types other than float32."""
+
+from dgi.ops.activation import Activated, Rows, dense
+from dgi.ops.buffers import recycling
+from dgi.ops.products import Table, Term, aggregate, convolve
+from dgi.ops.sparse import SparseMatrix
+
+__all__ = [
+    "Activated",
+    "Rows",
+    "SparseMatrix",
+    "Table",
+    "Term",
+    "aggregate",
+    "convolve",
+    "dense",
+    "recycling",
+]

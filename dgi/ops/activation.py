@@ -1,0 +1,187 @@
+"""Bias and PReLU, fused into whatever reads their result.
+
+DGI reads its patches twice: for their mean, and for their dot product with one vector. Each read
+has an outer product as its gradient, so neither the patches nor their gradient need be stored.
+"""
+
+from __future__ import annotations
+
+from copy import copy
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+from torch.nn.functional import prelu
+
+from dgi.ops.buffers import tuned
+from dgi.ops.strips import RUN, empty_strips, from_strips, is_packed, to_strips
+
+
+class Activated:
+    """`prelu(inputs + bias, slope)`, unevaluated. It offers `[:n]`, `.mean(0)` and `@ vector`.
+
+    `inputs`, in strips, must not be used elsewhere: unless `dense` was called, the backward pass
+    overwrites it with its own gradient, and so can run only once.
+    """
+
+    def __init__(self, inputs: Tensor, bias: Tensor, slope: Tensor) -> None:
+        affine = to_strips(torch.stack([bias, slope.expand_as(bias)]))
+        self._operands = (inputs.detach(), affine.detach())
+        self._version = inputs._version
+        self._rows, self._width = len(inputs), len(bias)
+        self._whole, *slots = _Source.apply(inputs, affine)
+        self._slots = [slots[:2], slots[2:]]
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def __getitem__(self, rows: slice) -> Activated:
+        start, stop, step = rows.indices(self._rows)
+        if (start, step) != (0, 1):
+            raise IndexError("only leading rows can be taken; call dense() first")
+        head = copy(self)
+        head._rows = stop
+        return head
+
+    def dense(self) -> Tensor:
+        whole = from_strips(_Dense.apply(self._whole, *self._live_operands()), self._width)
+        return whole if len(whole) == self._rows else whole[: self._rows]
+
+    def mean(self, dim: int) -> Tensor:
+        if dim != 0 or not self._slots:
+            return self.dense().mean(dim)
+        mean = _Mean.apply(*self._slots.pop(), self._rows, *self._live_operands())
+        return from_strips(mean, self._width)
+
+    def __matmul__(self, vector: Tensor) -> Tensor:
+        if vector.shape != (self._width,) or not tuned(vector) or not self._slots:
+            return self.dense() @ vector
+        operands = (to_strips(vector), self._rows, *self._live_operands())
+        dots: Tensor = _Dots.apply(*self._slots.pop(), *operands)
+        return dots
+
+    def _live_operands(self) -> tuple[Tensor, Tensor]:
+        if self._operands[0]._version != self._version:
+            raise RuntimeError("the backward pass has used up these patches; call dense() first")
+        return self._operands
+
+
+Rows = Tensor | Activated
+
+
+def activate(inputs: Tensor, bias: Tensor, slope: Tensor) -> Rows:
+    """`prelu(inputs + bias, slope)` of strips, left unevaluated where the kernels can fuse it."""
+    if tuned(inputs):
+        return Activated(inputs, bias, slope)
+    return prelu(from_strips(inputs, len(bias)) + bias, slope)
+
+
+def dense(rows: Rows) -> Tensor:
+    return rows.dense() if isinstance(rows, Activated) else rows
+
+
+class _Source(torch.autograd.Function):
+    """Collects the gradients of all readers, and applies PReLU's in one pass.
+
+    Its outputs are placeholders that only carry gradients back: one shaped like the result, and two
+    slots. A slot is a pair, through which one reader returns the two factors of its outer product.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, affine: Tensor) -> tuple[Tensor, ...]:
+        ctx.save_for_backward(inputs, affine)
+        ctx.set_materialize_grads(False)
+        zero, ctx.slots = inputs.new_zeros(()), (inputs.shape[:1], inputs.shape[1:]) * 2
+        return tuple(zero.expand(shape) for shape in (inputs.shape, *ctx.slots))
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, upstream: Tensor | None, *slots: Tensor | None) -> tuple[Tensor, Tensor]:
+        from dgi.ops import kernels
+
+        inputs, affine = ctx.saved_tensors
+        factors = [
+            inputs.new_zeros(shape) if factor is None else factor
+            for factor, shape in zip(slots, ctx.slots, strict=True)
+        ]
+        if upstream is None:
+            out, upstream = inputs.detach(), affine[:0]
+            torch.autograd.graph.increment_version(out)
+        else:
+            out = empty_strips(len(inputs), inputs, is_packed(inputs))
+        runs = _runs(inputs, 2)
+        by_row, by_column = torch.stack(factors[::2]), torch.stack(factors[1::2])
+        operands = (inputs, affine, upstream.contiguous(), by_row, by_column)
+        kernels.prelu_backward(_tasks(inputs), *operands, out, runs)
+        return out, runs.unflatten(0, (-1, 2)).sum(0)
+
+
+class _Dense(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, whole: Tensor, inputs: Tensor, affine: Tensor) -> Tensor:
+        from dgi.ops import kernels
+
+        out = empty_strips(len(inputs), inputs, packed=False)
+        kernels.prelu(_tasks(inputs), inputs, affine, out)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        return upstream, None, None
+
+
+class _Mean(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, by_row: Tensor, by_column: Tensor, rows: int, inputs: Tensor, affine: Tensor
+    ) -> Tensor:
+        ctx.weights = inputs.new_zeros(len(inputs))
+        return _weighted_sum(ctx.weights[:rows].fill_(1 / rows), inputs[:rows], affine)
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        return ctx.weights, upstream, None, None, None
+
+
+class _Dots(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        by_row: Tensor,
+        by_column: Tensor,
+        vector: Tensor,
+        rows: int,
+        inputs: Tensor,
+        affine: Tensor,
+    ) -> Tensor:
+        from dgi.ops import kernels
+
+        ctx.save_for_backward(vector, inputs, affine)
+        head, out = inputs[:rows], inputs.new_empty(len(vector), rows)
+        kernels.prelu_dots(_tasks(head), head, affine, vector[None], out)
+        return out.sum(0)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        vector, inputs, affine = ctx.saved_tensors
+        weights, rows = inputs.new_zeros(len(inputs)), len(upstream)
+        to_vector = _weighted_sum(weights[:rows].copy_(upstream), inputs[:rows], affine)
+        return weights, vector, to_vector, None, None, None
+
+
+def _weighted_sum(weights: Tensor, inputs: Tensor, affine: Tensor) -> Tensor:
+    from dgi.ops import kernels
+
+    runs = _runs(inputs, 1)
+    kernels.prelu_sums(_tasks(inputs), inputs, affine, weights, runs)
+    return runs.sum(0)
+
+
+def _tasks(inputs: Tensor) -> int:
+    return -(-inputs.shape[0] // RUN) * inputs.shape[1]
+
+
+def _runs(inputs: Tensor, sums: int) -> Tensor:
+    return inputs.new_empty(-(-inputs.shape[0] // RUN) * sums, *inputs.shape[1:])

@@ -1,0 +1,156 @@
+"""Compiled float32 loops for the CPU, over matrices in strips (see `strips.py`).
+
+They check no index. No sum is split by thread, so results do not depend on how many threads run.
+"""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+from numba import prange
+from numpy.typing import NDArray
+
+from dgi.ops.lanes import fill, load, store, total, where_positive
+from dgi.ops.strips import RUN
+
+Floats = NDArray[np.float32]
+Indices = NDArray[np.int32]
+
+# Where numba finds no OpenMP or TBB, its own pool aborts if two threads enter it at once.
+_pool = threading.Lock()
+
+
+def _kernel(loop: Callable[..., None]) -> Callable[..., None]:
+    """Compile `loop` on first use, and call it with tensors on as many threads as torch has."""
+    try:
+        dispatcher = numba.njit(loop, parallel=True, nogil=True, cache=True)
+    except RuntimeError:  # numba can write to no cache folder, as in a read-only container
+        dispatcher = numba.njit(loop, parallel=True, nogil=True)
+
+    def launch(*arguments: Any) -> None:
+        arrays = [a.numpy(force=True) if isinstance(a, torch.Tensor) else a for a in arguments]
+        threads = torch.get_num_threads()
+        with _pool:
+            numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+            if torch.get_num_threads() != threads:  # starting numba's pool resets OpenMP's count
+                torch.set_num_threads(threads)
+            if not dispatcher.overloads:
+                dispatcher.compile(tuple(map(_any_layout, arrays)))
+                dispatcher.disable_compile()
+            dispatcher(*arrays)
+
+    return launch
+
+
+def _any_layout(value: Any) -> Any:
+    """One compilation serves strips whether or not they are packed."""
+    kind = numba.typeof(value)
+    return kind.copy(layout="A") if np.ndim(value) > 1 else kind
+
+
+@_kernel
+def sparse_product(
+    jobs: Indices,
+    bounds: Indices,
+    columns: Indices,
+    values: Floats,
+    table: Floats,
+    targets: Indices,
+    add: bool,
+    out: Floats,
+) -> None:
+    """`out[targets] (+)= matrix @ table`. See `Schedule` for the first arguments."""
+    blocks = (len(bounds) - 1) // len(targets)
+    for task in prange(table.shape[1] * (len(jobs) - 1)):
+        strip, job = divmod(np.int64(task), len(jobs) - 1)
+        for block in range(blocks):
+            for row in range(jobs[job], jobs[job + 1]):
+                sums = load(out, targets[row], strip) if add or block else fill(0.0)
+                cell = block * len(targets) + row
+                for k in range(np.uint32(bounds[cell]), np.uint32(bounds[cell + 1])):
+                    sums = sums + fill(values[k]) * load(table, columns[k], strip)
+                store(out, targets[row], strip, sums)
+
+
+def _plain_tile(task: int, inputs: Floats) -> tuple[int, int, int, int]:
+    """A task's strip, run, first row and end row. Tasks follow the order of memory."""
+    rows, strips, _ = inputs.shape
+    if inputs.strides[1] > inputs.strides[0]:
+        strip, run = divmod(np.int64(task), -(-rows // RUN))
+    else:
+        run, strip = divmod(np.int64(task), strips)
+    return strip, run, run * RUN, min((run + 1) * RUN, rows)
+
+
+_tile = numba.njit(_plain_tile)
+
+# Below, H = prelu(inputs + bias, slope), and `affine` holds the bias above the slope.
+
+
+@_kernel
+def prelu(tasks: int, inputs: Floats, affine: Floats, out: Floats) -> None:
+    """`out = H`."""
+    for task in prange(tasks):
+        strip, _, first, end = _tile(task, inputs)
+        for row in range(first, end):
+            z = load(inputs, row, strip) + load(affine, 0, strip)
+            store(out, row, strip, where_positive(z, z, z * load(affine, 1, strip)))
+
+
+@_kernel
+def prelu_dots(tasks: int, inputs: Floats, affine: Floats, vector: Floats, out: Floats) -> None:
+    """`out.sum(0) = H @ vector`, with a row of `out` for each strip."""
+    for task in prange(tasks):
+        strip, _, first, end = _tile(task, inputs)
+        for row in range(first, end):
+            z = load(inputs, row, strip) + load(affine, 0, strip)
+            h = where_positive(z, z, z * load(affine, 1, strip))
+            out[strip, row] = total(h * load(vector, 0, strip))
+
+
+@_kernel
+def prelu_sums(tasks: int, inputs: Floats, affine: Floats, weights: Floats, runs: Floats) -> None:
+    """`runs.sum(0) = weights @ H`."""
+    for task in prange(tasks):
+        strip, run, first, end = _tile(task, inputs)
+        sums = fill(0.0)
+        for row in range(first, end):
+            z = load(inputs, row, strip) + load(affine, 0, strip)
+            sums = sums + fill(weights[row]) * where_positive(z, z, z * load(affine, 1, strip))
+        store(runs, run, strip, sums)
+
+
+@_kernel
+def prelu_backward(
+    tasks: int,
+    inputs: Floats,
+    affine: Floats,
+    upstream: Floats,
+    by_row: Floats,
+    by_column: Floats,
+    out: Floats,
+    runs: Floats,
+) -> None:
+    """The gradient of `inputs` into `out`, which may be `inputs`, and two rows of `runs` per run.
+
+    Those rows sum up to the gradient of `affine`. The gradient of H is `upstream`, which may have
+    no rows, plus the two outer products of `by_row[k]` and `by_column[k]`.
+    """
+    for task in prange(tasks):
+        strip, run, first, end = _tile(task, inputs)
+        to_bias = to_slope = fill(0.0)
+        for row in range(first, end):
+            to_h = fill(by_row[0, row]) * load(by_column, 0, strip)
+            to_h = to_h + fill(by_row[1, row]) * load(by_column, 1, strip)
+            if len(upstream):
+                to_h = to_h + load(upstream, row, strip)
+            z = load(inputs, row, strip) + load(affine, 0, strip)
+            to_slope = to_slope + where_positive(z, fill(0.0), z) * to_h
+            to_z = where_positive(z, to_h, to_h * load(affine, 1, strip))
+            to_bias = to_bias + to_z
+            store(out, row, strip, to_z)
+        store(runs, 2 * run, strip, to_bias)
+        store(runs, 2 * run + 1, strip, to_slope)

@@ -1,0 +1,43 @@
+"""How the CPU kernel walks a sparse matrix."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+# One strip of a block of table rows fills a 32 KB L1 cache, and one of a job's output stays in L2.
+_BLOCK_ROWS = 128
+_JOB_ROWS = 1024
+# With fewer entries per row and block, revisiting the output costs more than blocks save.
+_MIN_BLOCK_ENTRIES = 8
+
+
+class Schedule(NamedTuple):
+    """Rows go to jobs of equal work. Long rows are also cut into blocks of columns.
+
+    The entries are then sorted by block, so that all the rows of a job read one part of the table
+    while it is in the cache. A cell is one row of one block.
+    """
+
+    jobs: Tensor  # the first row of each job, and the end
+    bounds: Tensor  # the first entry of each cell, and the end
+    columns: Tensor
+    order: Tensor | None  # each entry's place in the matrix, if there are blocks
+    every_row: Tensor
+
+
+def schedule(matrix: sp.csr_array) -> Schedule:
+    rows, width = matrix.shape
+    work = matrix.indptr + np.arange(rows + 1)
+    jobs = np.searchsorted(work, np.linspace(0, work[-1], -(-rows // _JOB_ROWS) + 1))
+    blocks, order = -(-width // _BLOCK_ROWS), None
+    if blocks > 1 and matrix.nnz >= _MIN_BLOCK_ENTRIES * rows * blocks:
+        cells = np.repeat(np.arange(rows, dtype=np.int32), np.diff(matrix.indptr))
+        cells += matrix.indices // _BLOCK_ROWS * rows
+        places = np.arange(matrix.nnz, dtype=np.int32)
+        matrix = sp.csr_array((places, (cells, matrix.indices)), (blocks * rows, width))
+        order = torch.from_numpy(matrix.data)
+    bounds, columns = (torch.from_numpy(array).int() for array in (matrix.indptr, matrix.indices))
+    return Schedule(torch.from_numpy(jobs).int(), bounds, columns, order, torch.arange(rows).int())

@@ -1,0 +1,107 @@
+"""A constant sparse matrix, laid out for repeated products with dense tables."""
+
+from __future__ import annotations
+
+from copy import copy
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+from dgi.errors import DGIError
+from dgi.ops.buffers import tuned
+from dgi.ops.schedule import Schedule, schedule
+from dgi.ops.strips import empty_strips, is_packed
+
+
+class SparseMatrix:
+    """Compressed rows on a device. Products pass no gradient to the values."""
+
+    def __init__(self, matrix: sp.csr_array, device: torch.device | str = "cpu") -> None:
+        if max(matrix.nnz, *matrix.shape) > np.iinfo(np.int32).max:
+            raise DGIError("a graph or feature table may have at most 2,147,483,647 entries")
+        self.shape: tuple[int, int] = matrix.shape
+        self.offsets = torch.as_tensor(matrix.indptr, dtype=torch.int32, device=device)
+        self.columns = torch.as_tensor(matrix.indices, dtype=torch.int32, device=device)
+        self.values = torch.as_tensor(matrix.data, device=device)
+        self._origin: SparseMatrix | None = None
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def to_scipy(self) -> sp.csr_array:
+        arrays = (self.values, self.columns, self.offsets)
+        return sp.csr_array(tuple(array.cpu().numpy() for array in arrays), shape=self.shape)
+
+    def to_dense(self) -> Tensor:
+        return torch.as_tensor(self.to_scipy().toarray(), device=self.values.device)
+
+    def with_values(self, values: Tensor) -> SparseMatrix:
+        """The same pattern with other values. Its transpose costs one gather."""
+        other = copy(self)
+        for derived in ("transposed", "_scheduled_values"):
+            vars(other).pop(derived, None)
+        other.values, other._origin = values, self._origin or self
+        return other
+
+    @cached_property
+    def transposed(self) -> SparseMatrix:
+        if self._origin is None:
+            return SparseMatrix(self.to_scipy().T.tocsr(), self.values.device)
+        return self._origin.transposed.with_values(self.values[self._origin._column_order])
+
+    @cached_property
+    def _column_order(self) -> Tensor:
+        return self.columns.argsort(stable=True)
+
+    @cached_property
+    def _schedule(self) -> Schedule:
+        return schedule(self.to_scipy()) if self._origin is None else self._origin._schedule
+
+    @cached_property
+    def _scheduled_values(self) -> Tensor:
+        order = self._schedule.order
+        return (self.values if order is None else self.values.index_select(0, order)).float()
+
+    def multiply(
+        self,
+        table: Tensor,
+        out: Tensor,
+        *,
+        sources: Tensor | None = None,
+        targets: Tensor | None = None,
+        add: bool = False,
+    ) -> None:
+        """`out[targets] = self @ table[sources]` in strips, or `+=`. No target may repeat."""
+        # The compiled loop checks no index.
+        needed = (
+            len(out if targets is None else targets),
+            len(table if sources is None else sources),
+        )
+        if needed != self.shape:
+            raise DGIError(f"the product needs a sparse matrix of shape {needed}, not {self.shape}")
+        columns = self._schedule.columns if tuned(table) else self.columns
+        if sources is not None:
+            columns = sources.index_select(0, columns)
+        if tuned(table):
+            from dgi.ops import kernels
+
+            jobs, bounds, _, order, every_row = self._schedule
+            if order is not None and not is_packed(table):
+                table = empty_strips(len(table), table, packed=True).copy_(table)
+            values, targets = self._scheduled_values, every_row if targets is None else targets
+            kernels.sparse_product(jobs, bounds, columns, values, table, targets, add, out)
+            return
+        weights = self.values.to(table.dtype)
+        product = embedding_bag(
+            columns, table[:, 0], self.offsets[:-1], mode="sum", per_sample_weights=weights
+        )[:, None]
+        if targets is not None:
+            out.index_put_((targets,), out[targets] + product if add else product)
+        elif add:
+            out.add_(product)
+        else:
+            out.copy_(product)

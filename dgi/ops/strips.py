@@ -1,0 +1,43 @@
+"""The layout that the kernels read: a matrix cut into strips of columns, [rows, strips, LANES].
+
+A strip's row fits in registers. When a matrix is also packed, with each strip contiguous in memory,
+a strip fits in one core's cache, and threads that take different strips share no memory. Where the
+kernels do not apply, the whole matrix is one strip.
+"""
+
+from torch import Tensor
+from torch.nn.functional import pad
+
+from dgi.ops.buffers import empty, tuned
+
+LANES = 64
+# A task is one strip of a run of this many rows. Column sums are made per run, then added up.
+RUN = 128
+
+
+def to_strips(matrix: Tensor) -> Tensor:
+    """[..., width] as [..., strips, LANES], padded with zeros. Usually a view."""
+    if not tuned(matrix):
+        return matrix.unsqueeze(-2)
+    if missing := -matrix.shape[-1] % LANES:
+        matrix = pad(matrix, (0, missing))
+    return matrix.contiguous().view(*matrix.shape[:-1], -1, LANES)
+
+
+def from_strips(strips: Tensor, width: int) -> Tensor:
+    matrix = strips.flatten(-2)
+    return matrix if matrix.shape[-1] == width else matrix[..., :width]
+
+
+def is_packed(strips: Tensor) -> bool:
+    return strips.stride(1) > strips.stride(0)
+
+
+def empty_strips(rows: int, like: Tensor, packed: bool) -> Tensor:
+    _, count, lanes = like.shape
+    memory = empty(rows, count * lanes, like)
+    return (
+        memory.view(count, rows, lanes).transpose(0, 1)
+        if packed
+        else memory.view(rows, count, lanes)
+    )
