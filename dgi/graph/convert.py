@@ -1,0 +1,91 @@
+"""Other libraries' graphs as a `Graph`."""
+
+import logging
+import sys
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from dgi.errors import DGIError
+from dgi.graph.graph import Graph
+
+log = logging.getLogger(__name__)
+
+
+def as_graph(source: Any, features: Any = None, *, directed: bool = False) -> Graph:
+    """Convert a PyG `Data`, a networkx graph or a SciPy sparse adjacency. A `Graph` passes through.
+
+    `features`, in node order, replaces the attribute `x`. Weights come from `edge_weight` in PyG
+    and from the edge attribute `weight` in networkx.
+    """
+    if isinstance(source, Graph):
+        if features is not None or (directed and not source.directed):
+            raise DGIError("a dgi.Graph takes its features and direction when it is built or read")
+        return source
+    if sp.issparse(source):
+        return Graph(source, features, directed=directed)
+    if _is_a(source, "torch_geometric.data", "Data"):
+        return _from_pyg(source, features, directed)
+    if _is_a(source, "networkx", "Graph"):
+        return _from_networkx(source, features, directed)
+    raise DGIError(
+        "expected a dgi.Graph (see dgi.read_graph), a PyG Data, a networkx graph or a SciPy sparse "
+        f"matrix, not {type(source).__name__}"
+    )
+
+
+def edge_matrix(ends: NDArray[Any], weights: NDArray[Any] | None, nodes: int) -> sp.coo_array:
+    """The adjacency of `ends`, [2, edges]. Repeats add their weights, or else count once."""
+    if ends.ndim != 2 or len(ends) != 2 or ends.dtype.kind not in "iu":
+        raise DGIError(f"edges must be integers of shape [2, edges], not {list(ends.shape)}")
+    if ends.size and not 0 <= ends.min() <= ends.max() < nodes:
+        raise DGIError(f"edges name rows {ends.min()} to {ends.max()}, but there are {nodes} nodes")
+    if weights is None:
+        weights = np.ones(ends.shape[1], bool)  # True + True is True
+        return sp.csr_array((weights, tuple(ends)), (nodes, nodes)).tocoo()
+    if weights.shape != ends.shape[1:]:
+        raise DGIError(f"weights of shape {list(weights.shape)} do not match {ends.shape[1]} edges")
+    return sp.coo_array((weights, tuple(ends)), (nodes, nodes))
+
+
+def _is_a(source: Any, module: str, name: str) -> bool:
+    # Importing PyG takes seconds, and a library that is not loaded made no objects.
+    return module in sys.modules and isinstance(source, getattr(sys.modules[module], name))
+
+
+def _from_pyg(data: Any, features: Any, directed: bool) -> Graph:
+    if data.edge_index is None:
+        raise DGIError("the Data object has no edge_index")
+    if data.edge_attr is not None:
+        log.warning("edge_attr is not used; weights are read from edge_weight")
+    weights = None if data.edge_weight is None else data.edge_weight.detach().cpu().double().numpy()
+    features = data.x if features is None else features
+    nodes = data.num_nodes if features is None else np.shape(features)[0]
+    adjacency = edge_matrix(data.edge_index.cpu().numpy(), weights, nodes)
+    return Graph(adjacency, features, directed=directed)
+
+
+def _from_networkx(graph: Any, features: Any, directed: bool) -> Graph:
+    row_of = {node: row for row, node in enumerate(graph)}
+    edges = list(graph.edges(data="weight"))
+    ends = np.array([(row_of[a], row_of[b]) for a, b, _ in edges], np.int64).reshape(-1, 2).T
+    weights = featureless = None
+    vectors = [vector for _, vector in graph.nodes(data="x")]
+    try:
+        if any(weight is not None for *_, weight in edges):
+            weights = np.array([1 if weight is None else weight for *_, weight in edges], float)
+        if features is None and (given := [np.atleast_1d(x) for x in vectors if x is not None]):
+            featureless = np.array([vector is None for vector in vectors])
+            features = np.zeros((len(vectors), len(given[0])))
+            features[~featureless] = np.stack(given)
+    except (TypeError, ValueError) as error:
+        wanted = "each 'weight' must be a number, and each 'x' numbers of one length"
+        raise DGIError(f"{wanted}: {error}") from error
+    if featureless is not None and featureless.any():
+        log.warning("nodes with no attribute 'x', embedded from neighbours: %d", featureless.sum())
+    adjacency = edge_matrix(ends, weights, len(row_of))
+    if directed and not graph.is_directed():  # networkx lists each undirected edge one way
+        adjacency = adjacency + adjacency.T
+    return Graph(adjacency, features, ids=graph, directed=directed, featureless=featureless)

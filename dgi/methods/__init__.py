@@ -1,0 +1,5 @@
+"""Methods say what is local, what is global and what is negative. None has a loss of its own."""
+
+from dgi.methods.dgi import DeepGraphInfomax
+
+__all__ = ["DeepGraphInfomax"]

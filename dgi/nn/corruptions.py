@@ -1,0 +1,100 @@
+"""Corruptions make the view whose patches are DGI's negatives. They draw on torch's generator."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import nn
+from torch.nn.functional import dropout
+
+from dgi.errors import DGIError
+from dgi.graph import View
+from dgi.ops import SparseMatrix
+from dgi.settings import Settings
+
+Corruption = Callable[[View], View]
+
+_MAX_FLIPS = 50_000_000
+
+
+class Shuffle(nn.Module):
+    """The paper's corruption: the same edges, with the feature rows in random order."""
+
+    def forward(self, view: View) -> View:
+        return view.shuffled()
+
+
+class FeatureDropout(nn.Module):
+    """Zeroes each feature value with probability `rate`, and divides the others by 1 - `rate`."""
+
+    def __init__(self, rate: float = 0.5) -> None:
+        super().__init__()
+        self.rate = _probability("dropout", rate)
+
+    def forward(self, view: View) -> View:
+        table = view.table
+        if isinstance(table, SparseMatrix):
+            return replace(view, table=table.with_values(dropout(table.values, self.rate)))
+        return replace(view, table=dropout(table, self.rate))
+
+
+class EdgeFlips(nn.Module):
+    """Flips each pair of nodes between edge and no edge with probability `rate`.
+
+    The default rate is the graph's density, which about doubles its edges. A new edge has the mean
+    weight. Only the flipped pairs are drawn, so the cost follows their number.
+    """
+
+    def __init__(self, rate: float | None = None) -> None:
+        super().__init__()
+        self.rate = None if rate is None else _probability("flip", rate)
+
+    def forward(self, view: View) -> View:
+        edges, nodes = view.adjacency.matrix, view.num_nodes
+        rate = edges.nnz / nodes**2 if self.rate is None else self.rate
+        if rate * nodes**2 > max(_MAX_FLIPS, 2 * edges.nnz):
+            raise DGIError(
+                f"a flip rate of {rate:g} adds about {rate * nodes**2:,.0f} edges at every step; "
+                f"on this graph keep it under {_MAX_FLIPS / nodes**2:.2g}"
+            )
+        random = np.random.default_rng(int(torch.randint(2**62, ())))
+        cells = random.choice(
+            nodes**2, random.binomial(nodes**2, rate), replace=False, shuffle=False
+        )
+        sources, targets = np.divmod(cells, nodes)
+        flips = sp.csr_array((np.ones(len(cells)), (sources, targets)), edges.shape)
+        if not view.adjacency.directed:
+            flips = sp.triu(flips, format="csr")
+            flips = flips + flips.T
+        removed = flips * (edges != 0)
+        new_weight = edges.data.mean() if edges.nnz else 1
+        return view.with_edges(edges - edges * removed + (flips - removed) * new_weight)
+
+
+class Compose(nn.Module):
+    """Applies corruptions in turn."""
+
+    def __init__(self, *corruptions: Corruption) -> None:
+        super().__init__()
+        self.corruptions = corruptions
+        self.registered = nn.ModuleList(c for c in corruptions if isinstance(c, nn.Module))
+
+    def forward(self, view: View) -> View:
+        for corrupt in self.corruptions:
+            view = corrupt(view)
+        return view
+
+
+def _probability(name: str, rate: float) -> float:
+    if not 0 < rate < 1:
+        raise DGIError(f"the {name} rate must lie between 0 and 1, not {rate}")
+    return rate
+
+
+CORRUPTIONS: dict[str, Callable[[Settings], Corruption]] = {
+    "shuffle": lambda _: Shuffle(),
+    "dropout": lambda settings: FeatureDropout(settings.dropout_rate),
+    "flips": lambda settings: EdgeFlips(settings.flip_rate),
+}

@@ -1,0 +1,66 @@
+"""A user's PyG-style module as an encoder."""
+
+from inspect import signature
+from itertools import accumulate
+
+import torch
+from torch import Tensor, nn
+
+from dgi.errors import DGIError
+from dgi.graph import View
+from dgi.nn.encoders import Encoder
+
+
+class PyGEncoder(Encoder):
+    """Calls `module(x, edge_index)`, adding `edge_weight=` on a weighted graph.
+
+    The views go in as one graph of disjoint parts. In separate calls, batch norm would let the
+    module tell real from corrupted by their statistics.
+    """
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+        self._uses_weights = False
+        # With `cached=True`, PyG's layers answer for the first graph that they ever saw.
+        for layer in module.modules():
+            if getattr(layer, "cached", None) is True:
+                state = vars(layer)
+                state.update({name: None for name in state if name.startswith("_cached")})
+                state["cached"] = False
+
+    def encode(self, *views: View) -> Tensor:
+        x = torch.cat([view.x for view in views])
+        starts = accumulate((view.num_nodes for view in views[:-1]), initial=0)
+        edge_index = torch.cat(
+            [view.adjacency.edge_index + start for view, start in zip(views, starts, strict=True)],
+            1,
+        )
+        if any(view.adjacency.weighted for view in views):
+            edge_weight = torch.cat([view.adjacency.edge_weight for view in views])
+            self._uses_weights = self._uses_weights or self._heeds(x, edge_index, edge_weight)
+            if not self._uses_weights:
+                raise DGIError(
+                    f"the graph has weights, but {type(self.module).__name__} uses no edge_weight; "
+                    "pass them on in its forward, or drop them from the graph"
+                )
+            patches = self.module(x, edge_index, edge_weight=edge_weight)
+        else:
+            patches = self.module(x, edge_index)
+        if not isinstance(patches, Tensor) or patches.ndim != 2 or len(patches) != len(x):
+            raise DGIError(f"{type(self.module).__name__} must return one vector per node")
+        return patches
+
+    @torch.no_grad()
+    def _heeds(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor) -> bool:
+        """Whether weights change the output. PyG's GraphSAGE, for one, takes and ignores them."""
+        parameters = signature(self.module.forward).parameters.values()
+        if not any(p.name == "edge_weight" or p.kind is p.VAR_KEYWORD for p in parameters):
+            return False
+        training = self.module.training
+        self.module.eval()
+        ramp = torch.linspace(0.1, 10, len(edge_weight), device=x.device)
+        one, other = (self.module(x, edge_index, edge_weight=edge_weight * k) for k in (1, ramp))
+        self.module.train(training)
+        # Not exact equality: sums on a GPU differ from call to call in the last digits.
+        return bool((one - other).abs().max() > 1e-5 * one.abs().max())

@@ -1,0 +1,43 @@
+"""Readouts sum up a graph's patches, [nodes, dim], in one vector, [dim]."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from dgi.ops import Rows
+
+Readout = Callable[[Tensor], Tensor]
+
+
+class MeanReadout(nn.Module):
+    """The paper's readout: sigmoid(mean H)."""
+
+    def forward(self, patches: Rows) -> Tensor:
+        return patches.mean(0).sigmoid()
+
+
+class MaxReadout(nn.Module):
+    """sigmoid(max H), column by column."""
+
+    def forward(self, patches: Tensor) -> Tensor:
+        return patches.max(0).values.sigmoid()
+
+
+class AttentionReadout(nn.Module):
+    """sigmoid(softmax(H q) H), with a learned q. It starts at zero, where this is the mean."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.query = nn.Parameter(torch.zeros(dim))
+
+    def forward(self, patches: Tensor) -> Tensor:
+        return ((patches @ self.query).softmax(0) @ patches).sigmoid()
+
+
+# Each entry builds a readout for patches of the given width.
+READOUTS: dict[str, Callable[[int], Readout]] = {
+    "mean": lambda _: MeanReadout(),
+    "max": lambda _: MaxReadout(),
+    "attention": AttentionReadout,
+}

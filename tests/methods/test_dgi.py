@@ -1,0 +1,60 @@
+from copy import deepcopy
+from dataclasses import replace
+from itertools import repeat
+
+import pytest
+import torch
+from torch_geometric import nn as pyg
+
+from dgi import mi, nn
+from dgi.graph import View
+from dgi.methods import DeepGraphInfomax
+from dgi.settings import Settings
+from dgi.train import train
+
+
+def test_training_follows_pygs_step_for_step(graph):
+    view, order = View.of(graph), torch.randperm(graph.num_nodes).int()
+    infomax = mi.Infomax(mi.Bilinear(16, 16), mi.JensenShannon())
+    ours = DeepGraphInfomax(
+        nn.GCN(12, 16), lambda v: replace(v, rows=order), nn.MeanReadout(), infomax
+    )
+    convolution = pyg.GCNConv(12, 16)
+    encoder = pyg.Sequential("x, edges", [(convolution, "x, edges -> x"), torch.nn.PReLU()])
+    theirs = pyg.DeepGraphInfomax(
+        16, encoder, lambda z, *_: z.mean(0).sigmoid(), lambda x, edges: (x[order], edges)
+    )
+    convolution.lin.weight.data = ours.encoder.layers[0].weight.detach().T.clone()
+    theirs.weight.data = infomax.critic.anchor_map.weight.detach().clone()
+
+    optimiser, expected = torch.optim.Adam(theirs.parameters(), 0.01), []
+    for _ in range(20):
+        optimiser.zero_grad()
+        loss = theirs.loss(*theirs(view.x, view.adjacency.edge_index))
+        loss.backward()
+        optimiser.step()
+        expected.append(loss.item())
+
+    losses = train(ours, repeat(view), Settings(steps=20, learning_rate=0.01))
+    assert losses == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("readout", nn.READOUTS)
+@pytest.mark.parametrize("critic", mi.CRITICS)
+def test_the_kernels_agree_with_the_plain_path(readout, critic, graph):
+    infomax = mi.Infomax(mi.CRITICS[critic](70, 70), mi.JensenShannon())
+    tuned = DeepGraphInfomax(nn.GCN(12, 70, 2), nn.Shuffle(), nn.READOUTS[readout](70), infomax)
+    plain, view, results = deepcopy(tuned).double(), View.of(graph), []
+    for model, own in [(tuned, view), (plain, view.with_features(view.x.double()))]:
+        torch.manual_seed(1)
+        loss = model(own)
+        results.append([loss, *torch.autograd.grad(loss, list(model.parameters()))])
+    torch.testing.assert_close(*results, check_dtype=False, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("corruption", [nn.Shuffle(), nn.FeatureDropout(), nn.EdgeFlips()])
+def test_a_step_keeps_every_tensor_on_its_device(corruption, graph):
+    """torch's data-less device refuses to mix with the CPU, as a GPU does."""
+    infomax = mi.Infomax(mi.Bilinear(8, 8), mi.JensenShannon())
+    model = DeepGraphInfomax(nn.GCN(12, 8, 2), corruption, nn.MeanReadout(), infomax).to("meta")
+    assert model(View.of(graph, device="meta")).is_meta
