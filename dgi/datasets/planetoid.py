@@ -1,0 +1,50 @@
+"""Cora, CiteSeer and PubMed, with the public split of Yang et al. (2016)."""
+
+import io
+import pickle
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from dgi.datasets.dataset import Dataset
+from dgi.datasets.files import fetch, published_hashes
+from dgi.graph import Graph, edge_matrix
+
+URL = "https://github.com/kimiyoung/planetoid/raw/master/data"
+_VALIDATION_NODES = 500
+
+
+class _Unpickler(pickle.Unpickler):
+    """The files are Python 2 pickles, and name modules that have since moved."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        moved = {
+            "scipy.sparse.csr": "scipy.sparse",
+            "numpy.core.multiarray": "numpy._core.multiarray",
+        }
+        return super().find_class(moved.get(module, module), name)
+
+
+def load_planetoid(name: str) -> Dataset:
+    contents = fetch(name, URL, published_hashes(name))
+    prefix = f"ind.{name.lower()}."
+    allx, ally, tx, ty, y, neighbours = (
+        _Unpickler(io.BytesIO(contents[prefix + part]), encoding="latin1").load()
+        for part in ("allx", "ally", "tx", "ty", "y", "graph")
+    )
+    test = np.array(contents[prefix + "test.index"].split(), np.int64)
+
+    # CiteSeer skips 15 numbers among its test nodes. They get zero features, and are in no split.
+    nodes, stored_as = int(test.max()) + 1, np.r_[np.arange(len(ally)), test]
+    stored = sp.vstack([allx, tx]).tocoo()
+    features = sp.csr_array(
+        (stored.data, (stored_as[stored.row], stored.col)), (nodes, stored.shape[1]), np.float32
+    )
+    labels = np.zeros(nodes, np.int64)
+    labels[stored_as] = np.vstack([ally, ty]).argmax(1)
+    ends = np.array([(node, other) for node, others in neighbours.items() for other in others]).T
+    train = np.arange(len(y))
+    validation = len(y) + np.arange(_VALIDATION_NODES)
+    graph = Graph(edge_matrix(ends, None, nodes), features)
+    return Dataset(graph, labels, train, validation, np.sort(test), "public split")

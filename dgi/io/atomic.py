@@ -1,0 +1,53 @@
+"""Writing files so that a failure harms nothing."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from dgi.errors import DGIError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` only once it is whole and on disk."""
+    check_outputs([path])
+    target = Path(path).resolve()
+    draft = target.with_name(f".dgi-{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():  # a private file stays private
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse paths that cannot be written or would replace an input. Call it before long work."""
+    taken = [Path(path).resolve() for path in inputs]
+    for output in outputs:
+        path = Path(output).resolve()
+        if path.exists() and not path.is_file():
+            raise DGIError(f"cannot write {output}: it is not a regular file")
+        if not path.parent.is_dir():
+            raise DGIError(f"cannot write {output}: its folder does not exist")
+        if not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise DGIError(f"cannot write {output}: permission denied")
+        if any(_same_file(path, other) for other in taken):
+            raise DGIError(f"cannot write {output}: this run also reads or writes that file")
+        taken.append(path)
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    return one == other or (one.exists() and other.exists() and one.samefile(other))
