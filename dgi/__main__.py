@@ -1,0 +1,3 @@
+from dgi.cli import program
+
+program()

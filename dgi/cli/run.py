@@ -1,0 +1,56 @@
+"""`dgi run` and `dgi demo`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, echo
+
+from dgi.cli.options import OUTPUT, Device, Steps, check_export, given
+
+if TYPE_CHECKING:
+    from dgi.recipes import Result
+
+
+def run(
+    recipe: Annotated[str, Argument(help="cora, citeseer, pubmed or a TOML file.")],
+    output: Annotated[Path | None, OUTPUT] = None,
+    seeds: Annotated[int, Option(help="Average over this many seeds.")] = 1,
+    steps: Steps = None,
+    device: Device = "auto",
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Reproduce a published result, beside its baselines."""
+    from dgi import recipes
+
+    if output:
+        check_export(output, inputs=[])
+    options = given(steps=steps, device=device)
+    result, embeddings = recipes.run(recipes.read_recipe(recipe), seeds, **options)
+    echo(json.dumps(asdict(result)) if as_json else _report(result))
+    if output:
+        embeddings.save(output)
+        echo(f"wrote {embeddings} to {output}", err=True)
+
+
+def demo(
+    output: Annotated[Path, OUTPUT] = Path("demo-embeddings.parquet"), device: Device = "auto"
+) -> None:
+    """Train, score and export on a built-in graph, with no download."""
+    run("demo", output, device=device)
+
+
+def _report(result: "Result") -> str:
+    seeds, spread = "1 seed", ""
+    if result.seeds > 1:
+        seeds, spread = f"mean of {result.seeds} seeds", f" +/- {result.std:.1f}"
+    lines = [
+        f"{result.recipe}: test accuracy (%), {result.split}, {seeds}, {result.seconds:.1f} s",
+        f"  raw features       {result.baselines['raw']:.1f}",
+        f"  untrained encoder  {result.baselines['untrained']:.1f}",
+        f"  DGI                {result.mean:.1f}{spread}",
+    ]
+    if result.published is not None:
+        lines.append(f"  published          {result.published:.1f}")
+    return "\n".join(lines)

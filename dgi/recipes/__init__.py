@@ -1,0 +1,5 @@
+"""Recipes: a data set, a model and a probe, with the published figure."""
+
+from dgi.recipes.recipe import Recipe, Result, read_recipe, run
+
+__all__ = ["Recipe", "Result", "read_recipe", "run"]

@@ -1,0 +1,58 @@
+import json
+
+import pytest
+import safetensors.torch
+import torch
+from numpy.testing import assert_array_equal
+from torch_geometric import nn as pyg
+
+import dgi
+from dgi import DGI, DGIError
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.safetensors"
+
+
+def test_a_users_encoder_comes_back_with_its_weights(graph, path):
+    model = DGI(encoder=pyg.GCN(-1, 9, 2, norm="batch_norm"), steps=3, device="cpu").fit(graph)
+    model.save(path)
+    loaded = dgi.load(path, encoder=pyg.GCN(-1, 9, 2, norm="batch_norm"), device="cpu")
+    assert_array_equal(loaded.transform(graph), model.transform(graph))
+    with pytest.raises(DGIError, match=r"encoder=\.\.\."):
+        dgi.load(path)
+    with pytest.raises(DGIError, match="do not fit"):
+        dgi.load(path, encoder=pyg.GCN(12, 5, 2))
+
+
+def test_a_weightless_part_is_needed_only_to_train(graph, path):
+    corruption = [dgi.nn.Shuffle(), lambda view: view.with_features(-view.x)]
+    model = DGI(corruption=corruption, dim=8, steps=3).fit(graph)
+    model.save(path)
+    assert_array_equal(dgi.load(path).transform(graph), model.transform(graph))
+    with pytest.raises(DGIError, match="pass corruption="):
+        dgi.load(path).partial_fit(graph, 1)
+    assert len(dgi.load(path, corruption=corruption).partial_fit(graph, 1).losses_) == 1
+
+
+@pytest.mark.parametrize("keep", [0, 5, 100, -1])
+def test_a_cut_off_file(keep, graph, path):
+    DGI(dim=8, steps=0).fit(graph).save(path)
+    path.write_bytes(path.read_bytes()[:keep])
+    with pytest.raises(DGIError, match="cut off"):
+        dgi.load(path)
+
+
+@pytest.mark.parametrize(
+    ("metadata", "message"),
+    [
+        (None, "not a dgi model"),
+        ({"dgi": json.dumps({"format": 99})}, "upgrade dgi"),
+        ({"dgi": json.dumps({"format": 1})}, "damaged"),
+    ],
+)
+def test_other_files(metadata, message, path):
+    safetensors.torch.save_file({"weight": torch.zeros(1)}, path, metadata)
+    with pytest.raises(DGIError, match=message):
+        dgi.load(path)
