@@ -32,7 +32,7 @@ class Critic(nn.Module):
         """Queries and keys, whose dot products are the scores."""
         queries = anchors if self.anchor_map is None else self.anchor_map(anchors)
         keys = candidates if self.candidate_map is None else self.candidate_map(dense(candidates))
-        return queries / self.temperature, keys
+        return queries if self.temperature == 1 else queries / self.temperature, keys
 
 
 class Dot(Critic):
@@ -53,7 +53,9 @@ class Cosine(Critic):
 class _Projection(nn.Linear):
     def forward(self, anchors: Tensor) -> Tensor:
         # BLAS is several times faster with one vector than with a matrix of one row.
-        return (self.weight @ anchors[0])[None] if len(anchors) == 1 else anchors @ self.weight.T
+        if len(anchors) == 1:
+            return self.weight.mv(anchors.squeeze(0)).unsqueeze(0)
+        return anchors @ self.weight.T
 
 
 class Bilinear(Critic):

@@ -62,8 +62,8 @@ class Infomax(nn.Module):
         width = keys.shape[1] if _per_anchor(keys) else len(keys)
         contrast.pairing.check(len(queries), width)
 
-        def reduce(queries: Tensor, keys: Rows, rows: slice) -> Tensor:
-            return torch.stack(bound.reduce(contrast.pairing.split(_scores(queries, keys), rows)))
+        def reduce(queries: Tensor, keys: Rows, rows: slice) -> tuple[Tensor, ...]:
+            return bound.reduce(contrast.pairing.split(_scores(queries, keys), rows))
 
         size = max(1, self.block_scores // width)
         blocks = [slice(start, start + size) for start in range(0, len(queries), size)]
@@ -80,7 +80,7 @@ def _scores(queries: Tensor, keys: Rows) -> Tensor:
     if _per_anchor(keys):
         scores = (dense(keys) @ queries[:, :, None])[:, :, 0]
     elif len(queries) == 1:
-        scores = (keys @ queries[0])[None]
+        scores = (keys @ queries.squeeze(0)).unsqueeze(0)
     else:
         scores = queries @ dense(keys).T
     # Half precision is too coarse for the exponentials in the bounds.
@@ -95,13 +95,15 @@ class _Blockwise(torch.autograd.Function):
         ctx: Any,
         queries: Tensor,
         keys: Tensor,
-        reduce: Callable[[Tensor, Tensor, slice], Tensor],
+        reduce: Callable[[Tensor, Tensor, slice], tuple[Tensor, ...]],
         blocks: list[slice],
     ) -> Tensor:
         ctx.save_for_backward(queries, keys)
-        ctx.reduce = reduce
+        ctx.reduce = lambda *block: torch.stack(reduce(*block))
         ctx.blocks = [(rows, rows if _per_anchor(keys) else slice(None)) for rows in blocks]
-        return torch.cat([reduce(queries[rows], keys[own], rows) for rows, own in ctx.blocks], 1)
+        return torch.cat(
+            [ctx.reduce(queries[rows], keys[own], rows) for rows, own in ctx.blocks], 1
+        )
 
     @staticmethod
     @once_differentiable

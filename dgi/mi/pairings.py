@@ -58,9 +58,10 @@ class Noise(Pairing):
             raise DGIError(f"{self.real} real candidates of {candidates} leave nothing to contrast")
 
     def split(self, scores: Tensor, rows: slice) -> Pairs:
-        real, noise = scores[:, : self.real], scores[:, self.real :]
+        counts = (self.real, scores.shape[1] - self.real)
+        real, noise = scores.split_with_sizes(counts, 1)
         return Pairs(
-            scores, real, lambda: noise, _each(scores, self.real), _each(scores, noise.shape[1])
+            scores, real, lambda: noise, _each(scores, counts[0]), _each(scores, counts[1])
         )
 
 
@@ -125,7 +126,7 @@ class Groups(Pairing):
 
 
 def _each(scores: Tensor, count: int) -> Tensor:
-    return scores.new_full((len(scores),), count)
+    return scores.new_full(scores.shape[:1], count)
 
 
 def _require_length(name: str, ids: Tensor, length: int) -> None:

@@ -29,7 +29,7 @@ class Activated:
         affine = to_strips(torch.stack([bias, slope.expand_as(bias)]))
         self._operands = (inputs.detach(), affine.detach())
         self._version = inputs._version
-        self._rows, self._width = len(inputs), len(bias)
+        self._rows, self._width = inputs.shape[0], len(bias)
         self._whole, *slots = _Source.apply(inputs, affine)
         self._slots = [slots[:2], slots[2:]]
 
@@ -109,7 +109,7 @@ class _Source(torch.autograd.Function):
             out, upstream = inputs.detach(), affine[:0]
             torch.autograd.graph.increment_version(out)
         else:
-            out = empty_strips(len(inputs), inputs, is_packed(inputs))
+            out = empty_strips(inputs.shape[0], inputs, is_packed(inputs))
         runs = _runs(inputs, 2)
         by_row, by_column = torch.stack(factors[::2]), torch.stack(factors[1::2])
         operands = (inputs, affine, upstream.contiguous(), by_row, by_column)
@@ -122,7 +122,7 @@ class _Dense(torch.autograd.Function):
     def forward(ctx: Any, whole: Tensor, inputs: Tensor, affine: Tensor) -> Tensor:
         from dgi.ops import kernels
 
-        out = empty_strips(len(inputs), inputs, packed=False)
+        out = empty_strips(inputs.shape[0], inputs, packed=False)
         kernels.prelu(_tasks(inputs), inputs, affine, out)
         return out
 
@@ -136,7 +136,7 @@ class _Mean(torch.autograd.Function):
     def forward(
         ctx: Any, by_row: Tensor, by_column: Tensor, rows: int, inputs: Tensor, affine: Tensor
     ) -> Tensor:
-        ctx.weights = inputs.new_zeros(len(inputs))
+        ctx.weights = inputs.new_zeros(inputs.shape[0])
         return _weighted_sum(ctx.weights[:rows].fill_(1 / rows), inputs[:rows], affine)
 
     @staticmethod
@@ -166,7 +166,7 @@ class _Dots(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         vector, inputs, affine = ctx.saved_tensors
-        weights, rows = inputs.new_zeros(len(inputs)), len(upstream)
+        weights, rows = inputs.new_zeros(inputs.shape[0]), len(upstream)
         to_vector = _weighted_sum(weights[:rows].copy_(upstream), inputs[:rows], affine)
         return weights, vector, to_vector, None, None, None
 

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from math import prod
 
 import numpy as np
 import torch
@@ -34,18 +35,23 @@ def tuned(tensor: Tensor) -> bool:
     return tensor.is_cpu and tensor.dtype == torch.float32
 
 
-def empty(rows: int, columns: int, like: Tensor) -> Tensor:
-    """An uninitialised matrix with the device and type of `like`."""
+def empty(shape: tuple[int, ...], like: Tensor) -> Tensor:
+    """An uninitialised tensor with the device and type of `like`."""
     if not tuned(like):
-        return like.new_empty(rows, columns)
-    count = rows * columns
+        return like.new_empty(shape)
+    count = prod(shape)
     # Eight sizes per doubling keep the number of idle buffers small when shapes vary.
     grain = 1 << max(count.bit_length() - 4, 0)
-    size = -(-count // grain) * grain + _CACHE_LINE // 4
-    free = _free.get(defaultdict(list))[size]
+    size = -(-count // grain) * grain
+    pool = _free.get(None)
+    free = [] if pool is None else pool[size]
+    buffer = free.pop() if free else _allocate(size)
+    array = buffer[:count].reshape(shape)
+    weakref.finalize(array, free.append, buffer)
+    return torch.from_numpy(array)
+
+
+def _allocate(size: int) -> NDArray[np.float32]:
     # NumPy asks for huge pages where the system has them; torch does not.
-    buffer = free.pop() if free else np.empty(size, np.float32)
-    start = -buffer.ctypes.data % _CACHE_LINE // 4
-    matrix = buffer[start : start + count].reshape(rows, columns)
-    weakref.finalize(matrix, free.append, buffer)
-    return torch.from_numpy(matrix)
+    memory = np.empty(size + _CACHE_LINE // 4, np.float32)
+    return memory[-memory.ctypes.data % _CACHE_LINE // 4 :]

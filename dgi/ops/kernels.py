@@ -14,13 +14,14 @@ from numba import prange
 from numpy.typing import NDArray
 
 from dgi.ops.lanes import fill, load, store, total, where_positive
+from dgi.ops.schedule import Indices
 from dgi.ops.strips import RUN
 
 Floats = NDArray[np.float32]
-Indices = NDArray[np.int32]
 
 # Where numba finds no OpenMP or TBB, its own pool aborts if two threads enter it at once.
 _pool = threading.Lock()
+_caller = threading.local()
 
 
 def _kernel(loop: Callable[..., None]) -> Callable[..., None]:
@@ -31,18 +32,23 @@ def _kernel(loop: Callable[..., None]) -> Callable[..., None]:
         dispatcher = numba.njit(loop, parallel=True, nogil=True)
 
     def launch(*arguments: Any) -> None:
-        arrays = [a.numpy(force=True) if isinstance(a, torch.Tensor) else a for a in arguments]
-        threads = torch.get_num_threads()
+        arrays = [a.numpy() if isinstance(a, torch.Tensor) else a for a in arguments]
         with _pool:
-            numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
-            if torch.get_num_threads() != threads:  # starting numba's pool resets OpenMP's count
-                torch.set_num_threads(threads)
+            _follow_torch_threads()
             if not dispatcher.overloads:
                 dispatcher.compile(tuple(map(_any_layout, arrays)))
                 dispatcher.disable_compile()
             dispatcher(*arrays)
 
     return launch
+
+
+def _follow_torch_threads() -> None:
+    threads = torch.get_num_threads()
+    if getattr(_caller, "threads", None) != threads:
+        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+        torch.set_num_threads(threads)  # starting numba's pool resets OpenMP's count
+        _caller.threads = threads
 
 
 def _any_layout(value: Any) -> Any:

@@ -31,11 +31,11 @@ class _Aggregate(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, table: Tensor, terms: Sequence[Term], packed: bool) -> Tensor:
-        ctx.terms, ctx.rows, ctx.packed = terms, len(table), is_packed(table)
+        ctx.terms, ctx.rows, ctx.packed = terms, table.shape[0], is_packed(table)
         ctx.sizes = [len(matrix) for matrix, _ in terms]
         out = empty_strips(sum(ctx.sizes), table, packed)
-        for (matrix, rows), part in zip(terms, out.split(ctx.sizes), strict=True):
-            matrix.multiply(table.detach(), part, sources=rows)
+        for (matrix, rows), part in zip(terms, out.split_with_sizes(ctx.sizes), strict=True):
+            matrix.multiply(table, part, sources=rows)
         return out
 
     @staticmethod
@@ -47,7 +47,9 @@ class _Aggregate(torch.autograd.Function):
         add = ctx.terms[0].rows is not None
         if add:
             out.zero_()
-        for (matrix, rows), part in zip(ctx.terms, upstream.split(ctx.sizes), strict=True):
+        for (matrix, rows), part in zip(
+            ctx.terms, upstream.split_with_sizes(ctx.sizes), strict=True
+        ):
             matrix.transposed.multiply(part, out, targets=rows, add=add)
             add = True
         return out, None, None
@@ -59,7 +61,7 @@ class _DenseProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, table: Tensor, weight: Tensor) -> Tensor:
         ctx.save_for_backward(table, weight)
-        return torch.mm(table, weight, out=empty(len(table), weight.shape[1], like=weight))
+        return torch.mm(table, weight, out=empty((len(table), weight.shape[1]), weight))
 
     @staticmethod
     @once_differentiable

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-import torch
-from torch import Tensor
+from numpy.typing import NDArray
+
+Indices = NDArray[np.int32]
 
 # One strip of a block of table rows fills a 32 KB L1 cache, and one of a job's output stays in L2.
 _BLOCK_ROWS = 128
@@ -21,11 +22,11 @@ class Schedule(NamedTuple):
     while it is in the cache. A cell is one row of one block.
     """
 
-    jobs: Tensor  # the first row of each job, and the end
-    bounds: Tensor  # the first entry of each cell, and the end
-    columns: Tensor
-    order: Tensor | None  # each entry's place in the matrix, if there are blocks
-    every_row: Tensor
+    jobs: Indices  # the first row of each job, and the end
+    bounds: Indices  # the first entry of each cell, and the end
+    columns: Indices
+    order: Indices | None  # each entry's place in the matrix, if there are blocks
+    every_row: Indices
 
 
 def schedule(matrix: sp.csr_array) -> Schedule:
@@ -38,6 +39,6 @@ def schedule(matrix: sp.csr_array) -> Schedule:
         cells += matrix.indices // _BLOCK_ROWS * rows
         places = np.arange(matrix.nnz, dtype=np.int32)
         matrix = sp.csr_array((places, (cells, matrix.indices)), (blocks * rows, width))
-        order = torch.from_numpy(matrix.data)
-    bounds, columns = (torch.from_numpy(array).int() for array in (matrix.indptr, matrix.indices))
-    return Schedule(torch.from_numpy(jobs).int(), bounds, columns, order, torch.arange(rows).int())
+        order = matrix.data
+    bounds, columns = (np.asarray(array, np.int32) for array in (matrix.indptr, matrix.indices))
+    return Schedule(jobs.astype(np.int32), bounds, columns, order, np.arange(rows, dtype=np.int32))

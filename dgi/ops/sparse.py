@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
@@ -15,6 +16,9 @@ from dgi.errors import DGIError
 from dgi.ops.buffers import tuned
 from dgi.ops.schedule import Schedule, schedule
 from dgi.ops.strips import empty_strips, is_packed
+
+# A table whose rows are each read this often repays a packed copy.
+_READS_WORTH_PACKING = 16
 
 
 class SparseMatrix:
@@ -62,9 +66,9 @@ class SparseMatrix:
         return schedule(self.to_scipy()) if self._origin is None else self._origin._schedule
 
     @cached_property
-    def _scheduled_values(self) -> Tensor:
-        order = self._schedule.order
-        return (self.values if order is None else self.values.index_select(0, order)).float()
+    def _scheduled_values(self) -> NDArray[np.float32]:
+        order, values = self._schedule.order, self.values.float().numpy()
+        return values if order is None else values[order]
 
     def multiply(
         self,
@@ -77,24 +81,22 @@ class SparseMatrix:
     ) -> None:
         """`out[targets] = self @ table[sources]` in strips, or `+=`. No target may repeat."""
         # The compiled loop checks no index.
-        needed = (
-            len(out if targets is None else targets),
-            len(table if sources is None else sources),
-        )
+        rows = (out if targets is None else targets).shape[0]
+        needed = (rows, (table if sources is None else sources).shape[0])
         if needed != self.shape:
             raise DGIError(f"the product needs a sparse matrix of shape {needed}, not {self.shape}")
-        columns = self._schedule.columns if tuned(table) else self.columns
-        if sources is not None:
-            columns = sources.index_select(0, columns)
         if tuned(table):
             from dgi.ops import kernels
 
-            jobs, bounds, _, order, every_row = self._schedule
-            if order is not None and not is_packed(table):
-                table = empty_strips(len(table), table, packed=True).copy_(table)
-            values, targets = self._scheduled_values, every_row if targets is None else targets
-            kernels.sparse_product(jobs, bounds, columns, values, table, targets, add, out)
+            jobs, bounds, columns, _, every_row = self._schedule
+            if sources is not None:
+                columns = sources.numpy().take(columns)
+            if not is_packed(table) and len(columns) >= _READS_WORTH_PACKING * table.shape[0]:
+                table = empty_strips(table.shape[0], table, packed=True).copy_(table)
+            values, places = self._scheduled_values, every_row if targets is None else targets
+            kernels.sparse_product(jobs, bounds, columns, values, table, places, add, out)
             return
+        columns = self.columns if sources is None else sources.index_select(0, self.columns)
         weights = self.values.to(table.dtype)
         product = embedding_bag(
             columns, table[:, 0], self.offsets[:-1], mode="sum", per_sample_weights=weights

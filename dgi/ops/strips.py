@@ -35,9 +35,6 @@ def is_packed(strips: Tensor) -> bool:
 
 def empty_strips(rows: int, like: Tensor, packed: bool) -> Tensor:
     _, count, lanes = like.shape
-    memory = empty(rows, count * lanes, like)
-    return (
-        memory.view(count, rows, lanes).transpose(0, 1)
-        if packed
-        else memory.view(rows, count, lanes)
-    )
+    if packed:
+        return empty((count, rows, lanes), like).transpose(0, 1)
+    return empty((rows, count, lanes), like)
