@@ -4,7 +4,9 @@ They check no index. No sum is split by thread, so results do not depend on how 
 """
 
 import threading
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -19,6 +21,10 @@ from dgi.ops.strips import RUN
 
 Floats = NDArray[np.float32]
 
+# numba's cache watches only this file, so the names that it files code under cover the others.
+_INLINED_FILES = ("lanes.py", "strips.py")
+_INLINED = zlib.crc32(b"".join(Path(__file__).with_name(n).read_bytes() for n in _INLINED_FILES))
+
 # Where numba finds no OpenMP or TBB, its own pool aborts if two threads enter it at once.
 _pool = threading.Lock()
 _caller = threading.local()
@@ -26,6 +32,7 @@ _caller = threading.local()
 
 def _kernel(loop: Callable[..., None]) -> Callable[..., None]:
     """Compile `loop` on first use, and call it with tensors on as many threads as torch has."""
+    loop.__qualname__ += f"_{_INLINED:08x}"
     try:
         dispatcher = numba.njit(loop, parallel=True, nogil=True, cache=True)
     except RuntimeError:  # numba can write to no cache folder, as in a read-only container
@@ -58,14 +65,21 @@ def _any_layout(value: Any) -> Any:
 
 
 @_kernel
+def copy(table: Floats, out: Floats) -> None:
+    for strip in prange(table.shape[1]):
+        for row in range(len(table)):
+            store(out, row, strip, load(table, row, strip))
+
+
+@_kernel
 def sparse_product(
     jobs: Indices,
     bounds: Indices,
     columns: Indices,
     values: Floats,
-    table: Floats,
     targets: Indices,
     add: bool,
+    table: Floats,
     out: Floats,
 ) -> None:
     """`out[targets] (+)= matrix @ table`. See `Schedule` for the first arguments."""

@@ -2,8 +2,6 @@
 
 numba's own loops keep a running sum in memory, which halves the speed of a sparse product. This
 type is an LLVM vector, which LLVM keeps in whatever registers the processor has.
-
-numba's cache watches only `kernels.py`, so touch that file after changing this one or `strips.py`.
 """
 
 import operator

@@ -10,15 +10,9 @@ import scipy.sparse as sp
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import embedding_bag
 
 from dgi.errors import DGIError
-from dgi.ops.buffers import tuned
 from dgi.ops.schedule import Schedule, schedule
-from dgi.ops.strips import empty_strips, is_packed
-
-# A table whose rows are each read this often repays a packed copy.
-_READS_WORTH_PACKING = 16
 
 
 class SparseMatrix:
@@ -46,7 +40,7 @@ class SparseMatrix:
     def with_values(self, values: Tensor) -> SparseMatrix:
         """The same pattern with other values. Its transpose costs one gather."""
         other = copy(self)
-        for derived in ("transposed", "_scheduled_values"):
+        for derived in ("transposed", "scheduled_values"):
             vars(other).pop(derived, None)
         other.values, other._origin = values, self._origin or self
         return other
@@ -62,48 +56,10 @@ class SparseMatrix:
         return self.columns.argsort(stable=True)
 
     @cached_property
-    def _schedule(self) -> Schedule:
-        return schedule(self.to_scipy()) if self._origin is None else self._origin._schedule
+    def schedule(self) -> Schedule:
+        return schedule(self.to_scipy()) if self._origin is None else self._origin.schedule
 
     @cached_property
-    def _scheduled_values(self) -> NDArray[np.float32]:
-        order, values = self._schedule.order, self.values.float().numpy()
+    def scheduled_values(self) -> NDArray[np.float32]:
+        order, values = self.schedule.order, self.values.float().numpy()
         return values if order is None else values[order]
-
-    def multiply(
-        self,
-        table: Tensor,
-        out: Tensor,
-        *,
-        sources: Tensor | None = None,
-        targets: Tensor | None = None,
-        add: bool = False,
-    ) -> None:
-        """`out[targets] = self @ table[sources]` in strips, or `+=`. No target may repeat."""
-        # The compiled loop checks no index.
-        rows = (out if targets is None else targets).shape[0]
-        needed = (rows, (table if sources is None else sources).shape[0])
-        if needed != self.shape:
-            raise DGIError(f"the product needs a sparse matrix of shape {needed}, not {self.shape}")
-        if tuned(table):
-            from dgi.ops import kernels
-
-            jobs, bounds, columns, _, every_row = self._schedule
-            if sources is not None:
-                columns = sources.numpy().take(columns)
-            if not is_packed(table) and len(columns) >= _READS_WORTH_PACKING * table.shape[0]:
-                table = empty_strips(table.shape[0], table, packed=True).copy_(table)
-            values, places = self._scheduled_values, every_row if targets is None else targets
-            kernels.sparse_product(jobs, bounds, columns, values, table, places, add, out)
-            return
-        columns = self.columns if sources is None else sources.index_select(0, self.columns)
-        weights = self.values.to(table.dtype)
-        product = embedding_bag(
-            columns, table[:, 0], self.offsets[:-1], mode="sum", per_sample_weights=weights
-        )[:, None]
-        if targets is not None:
-            out.index_put_((targets,), out[targets] + product if add else product)
-        elif add:
-            out.add_(product)
-        else:
-            out.copy_(product)

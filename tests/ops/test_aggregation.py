@@ -90,3 +90,21 @@ def test_threads_may_multiply_at_once():
         products = list(pool.map(lambda _: aggregate([Term(matrix)], table), range(16)))
     for product in products:
         torch.testing.assert_close(product, matrix.to_dense() @ table)
+
+
+@pytest.mark.parametrize("threads", [1, 3, 8])
+def test_the_thread_count_changes_no_digit(threads):
+    adjacency, features = sparse(300, 300, 0.02), sparse(300, 200, 0.2)
+    terms = [Term(adjacency, torch.randperm(300).int()), Term(adjacency)]
+    leaves, usual = [leaf(200, 5 * 64), leaf(5 * 64), leaf(1)], torch.get_num_threads()
+
+    def results():
+        patches = dense(convolve(terms, [features] * 2, *leaves))
+        return patches, *torch.autograd.grad(patches.square().sum(), leaves[0])
+
+    expected = results()
+    torch.set_num_threads(threads)
+    try:
+        torch.testing.assert_close(results(), expected, rtol=0, atol=0)
+    finally:
+        torch.set_num_threads(usual)
