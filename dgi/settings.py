@@ -11,6 +11,8 @@ from dgi.errors import DGIError, require_known
 # The settings that take an object in place of a name. A model file then records them as CUSTOM.
 PARTS = ("encoder", "corruption", "readout", "critic", "bound")
 CUSTOM = "custom"
+# The bilinear critic and its optimiser hold several dim-by-dim matrices: 1 GB each at this width.
+MAX_DIM = 16_384
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Settings:
             value, kinds = getattr(self, field.name), get_args(field.type) or (field.type,)
             if value is not None or type(None) not in kinds:
                 object.__setattr__(self, field.name, _checked(field.name, value, kinds[0]))
+        if self.dim > MAX_DIM:
+            raise DGIError(f"dim may be at most {MAX_DIM}, not {self.dim}")
 
 
 PRESETS: dict[str, dict[str, Any]] = {

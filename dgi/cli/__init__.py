@@ -55,8 +55,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(str(error))
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except MemoryError as error:
-        return _fail(f"out of memory; a smaller --dim needs less ({error})")
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and "memory" not in str(error):  # torch's way to say it
+            raise
+        return _fail("out of memory; a smaller --dim needs less")
     finally:
         log.removeHandler(handler)
         log.setLevel(level)

@@ -153,8 +153,8 @@ class DGI:
 
     @torch.no_grad()
     def _encode(self, view: View) -> NDArray[np.float32]:
-        vectors: NDArray[np.float32] = self.model_.encoder.eval()(view).float().cpu().numpy()
-        return vectors
+        vectors = self.model_.encoder.eval()(view)
+        return np.ascontiguousarray(vectors.float().cpu().numpy())
 
     def _conform(self, graph: Any) -> Graph:
         self._require_fitted()

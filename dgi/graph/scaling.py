@@ -20,7 +20,8 @@ class Scaling:
     """`(features - shift) * gain` by column; the kind "rows" then gives each row a unit sum.
 
     The kind "columns" standardises a column that is mostly non-zero. It divides any other by its
-    largest magnitude, which keeps counts and flags sparse.
+    largest magnitude, which keeps counts and flags sparse. One more factor gives the rows a mean
+    squared length of 1, so that the same learning rate suits any number of columns.
     """
 
     kind: str
@@ -47,6 +48,8 @@ class Scaling:
             shift[filled], spread[filled] = block.mean(0, dtype=float), block.std(0, dtype=float)
             # A constant column teaches nothing, so later values in it must have no effect.
             gain = np.divide(1, spread, out=np.zeros(width), where=varies)
+            scaled = cls(kind, graph.feature_names, shift, gain).apply(graph)
+            gain /= np.sqrt(np.square(_values(scaled)).sum(dtype=float) / rows)
         return cls(kind, graph.feature_names, shift, gain)
 
     def apply(self, graph: Graph) -> Features:
@@ -64,7 +67,7 @@ class Scaling:
             features = features * (1 / np.where(sums > 0, sums, 1))[:, None]
         if graph.featureless.any():
             features = features * ~graph.featureless[:, None]
-        if not _fits_float32(features.data if sp.issparse(features) else features):
+        if not _fits_float32(_values(features)):
             raise DGIError("a feature is too large for float32, even after scaling")
         features = features.astype(np.float32, copy=False)
         return features.tocsr() if sp.issparse(features) else features
@@ -78,6 +81,10 @@ class Scaling:
         if missing := [name for name in self.names if name not in position]:
             raise DGIError(f"the graph lacks features that the model reads: {few(missing)}")
         return graph.features[:, [position[name] for name in self.names]]
+
+
+def _values(features: Any) -> NDArray[Any]:
+    return np.asarray(features.data if sp.issparse(features) else features)
 
 
 def _fits_float32(values: NDArray[Any]) -> bool:

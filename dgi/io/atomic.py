@@ -42,7 +42,7 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) 
             raise DGIError(f"cannot write {output}: it is not a regular file")
         if not path.parent.is_dir():
             raise DGIError(f"cannot write {output}: its folder does not exist")
-        if not os.access(path if path.exists() else path.parent, os.W_OK):
+        if not all(os.access(part, os.W_OK) for part in (path, path.parent) if part.exists()):
             raise DGIError(f"cannot write {output}: permission denied")
         if any(_same_file(path, other) for other in taken):
             raise DGIError(f"cannot write {output}: this run also reads or writes that file")

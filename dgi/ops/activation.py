@@ -28,7 +28,7 @@ class Activated:
     def __init__(self, inputs: Tensor, bias: Tensor, slope: Tensor) -> None:
         affine = to_strips(torch.stack([bias, slope.expand_as(bias)]))
         self._operands = (inputs.detach(), affine.detach())
-        self._version = inputs._version
+        self._version = None if inputs.is_inference() else inputs._version
         self._rows, self._width = inputs.shape[0], len(bias)
         self._whole, *slots = _Source.apply(inputs, affine)
         self._slots = [slots[:2], slots[2:]]
@@ -62,7 +62,7 @@ class Activated:
         return dots
 
     def _live_operands(self) -> tuple[Tensor, Tensor]:
-        if self._operands[0]._version != self._version:
+        if self._version is not None and self._operands[0]._version != self._version:
             raise RuntimeError("the backward pass has used up these patches; call dense() first")
         return self._operands
 

@@ -67,6 +67,14 @@ def test_other_graphs_leave_no_trace_and_distant_nodes_change_nothing(graph):
     assert_array_equal(model.transform(graph), before)
 
 
+def test_transform_in_inference_mode(graph):
+    model = DGI(**SMALL).fit(graph)
+    with torch.inference_mode():
+        vectors = model.transform(graph)
+    assert vectors.flags.c_contiguous
+    assert_array_equal(vectors, model.transform(graph))
+
+
 def test_twins_get_one_vector(graph):
     model, rows = DGI(**SMALL).fit(graph), [*range(60), 5]
     vectors = model.transform(Graph(graph.adjacency[rows][:, rows], graph.features[rows]))
@@ -132,6 +140,7 @@ def test_a_directed_model_stays_directed(graph):
         ({"preset": "transductiv"}, "did you mean 'transductive'"),
         ({"corruption": "shuffle+flip"}, "did you mean 'flips'"),
         ({"dim": 0}, "dim must be a whole number from 1"),
+        ({"dim": 10**6}, "at most 16384"),
         ({"steps": 1.5}, "steps must be a whole number"),
         ({"learning_rate": "fast"}, "learning_rate must be a number"),
         ({"critic": torch.nn.Linear(1, 1)}, "a Critic instance"),

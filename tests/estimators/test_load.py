@@ -1,5 +1,7 @@
 import json
+from pathlib import Path
 
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
@@ -56,3 +58,12 @@ def test_other_files(metadata, message, path):
     safetensors.torch.save_file({"weight": torch.zeros(1)}, path, metadata)
     with pytest.raises(DGIError, match=message):
         dgi.load(path)
+
+
+def test_a_file_of_format_1_still_gives_its_vectors():
+    stored = Path(__file__).with_name("stored")
+    example = Path(__file__).parents[2] / "datasets" / "example"
+    graph = dgi.read_graph(example / "edges.csv", example / "nodes.csv")
+    expected = np.loadtxt(stored / "format-1.csv", delimiter=",", skiprows=1, usecols=range(1, 5))
+    vectors = dgi.load(stored / "format-1.safetensors").transform(graph)
+    np.testing.assert_allclose(vectors, expected, atol=1e-5)

@@ -21,7 +21,10 @@ def test_columns(container):
     stamps = 1_700_000_000_000 + np.array([0, 0, 2, 2])
     features = np.c_[stamps, [0, -8, 0, 2], [7, 7, 7, 7], [0, 0, 0, 0]]
     expected = [[-1, 0, 0, 0], [-1, -1, 0, 0], [1, 0, 0, 0], [1, 0.25, 0, 0]]
-    assert scaled(nodes(container(features)), "columns").tolist() == expected
+    length = np.sqrt(np.square(expected).sum(1).mean())
+    np.testing.assert_allclose(
+        scaled(nodes(container(features)), "columns"), expected / length, 1e-6
+    )
 
 
 @either_container
@@ -38,7 +41,8 @@ def test_a_placeholder_row_counts_for_nothing(container):
 
 def test_statistics_are_frozen_and_columns_match_by_name():
     scaling = Scaling.fit(nodes([[1, 10], [3, 30]], feature_names="ab"), "columns")
-    assert scaling.apply(nodes([[50, 9, 0]], feature_names="bca")).tolist() == [[-2, 3]]
+    later = scaling.apply(nodes([[50, 9, 0]], feature_names="bca"))
+    np.testing.assert_allclose(later, np.array([[-2, 3]]) / 2**0.5, 1e-6)
     with pytest.raises(DGIError, match=r"lacks .* 'a'"):
         scaling.apply(nodes([[1, 2]], feature_names="bc"))
     with pytest.raises(DGIError, match="reads 2 features; the graph has 3"):
