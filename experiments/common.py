@@ -1,0 +1,50 @@
+"""What the benchmark scripts share."""
+
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+import torch
+
+GRAPHS = ["Cora", "CiteSeer", "PubMed", "Photo", "generated"]
+
+
+def raw_folder(name):
+    return Path(os.environ["DGI_DATA"], name, "raw")
+
+
+def load_data(name):
+    """A PyG `Data` with dense features, as PyG's own readers give it. Both sides start from it."""
+    from torch_geometric.data import Data
+    from torch_geometric.io import read_npz, read_planetoid_data
+
+    if name == "Photo":
+        return read_npz(str(raw_folder(name) / "amazon_electronics_photo.npz"))
+    if name != "generated":
+        return read_planetoid_data(str(raw_folder(name)), name)
+    from dgi.datasets import planted_graph
+    from dgi.graph import View
+
+    view = View.of(planted_graph(nodes=170_000, edges=600_000, features=128).graph)
+    return Data(view.x, view.adjacency.edge_index)  # 1.2 million edges, as PyG counts them
+
+
+def machine(device="cpu"):
+    name, info = platform.processor(), Path("/proc/cpuinfo")
+    if device != "cpu":
+        name = torch.cuda.get_device_name(device)
+    elif info.exists():
+        rows = dict(map(str.strip, s.split(":", 1)) for s in info.read_text().splitlines() if s)
+        name = f"{rows.get('model name')} (family {rows.get('cpu family')})"
+    libraries = ", ".join(f"{p} {version(p)}" for p in ("torch", "torch-geometric", "numba"))
+    return f"{name}, {torch.get_num_threads()} threads; {libraries}; float32 on every side"
+
+
+def header(*names):
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
