@@ -17,7 +17,7 @@ def few(items: Collection[object], limit: int = 5) -> str:
 
 def require_known(kind: str, name: str, choices: Collection[str]) -> str:
     """Return `name` if it is one of `choices`, and otherwise fail with the nearest."""
-    if name in choices:
+    if isinstance(name, str) and name in choices:
         return name
     nearest = get_close_matches(str(name), choices, n=1)
     hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {few(choices, 20)}"

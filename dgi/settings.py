@@ -60,7 +60,7 @@ def resolve(preset: str, overrides: Mapping[str, Any]) -> Settings:
 
 @dataclass(frozen=True)
 class Columns:
-    """The columns that the user named. A model keeps them, to read later files the same way."""
+    """The columns that a graph was read from. A model keeps them, to read later files alike."""
 
     source_column: str | None = None
     target_column: str | None = None

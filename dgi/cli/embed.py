@@ -1,6 +1,6 @@
 """`dgi embed`."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +18,7 @@ def embed(
     target_column: Annotated[str | None, Option(help="Default: target, or the next.")] = None,
     weight_column: Annotated[str | None, Option(help="Default: weight, if there is one.")] = None,
     id_column: Annotated[str | None, Option(help="Default: id, or the first.")] = None,
-    label_column: Annotated[str | None, Option(help="Never used as a feature.")] = None,
+    label_column: Annotated[list[str] | None, Option(help="Never used as a feature.")] = None,
     exclude: Annotated[
         list[str] | None, Option(help="A node column to leave out; repeatable.")
     ] = None,
@@ -27,7 +27,7 @@ def embed(
     dim: Annotated[int | None, Option(help="Width of the embeddings.")] = None,
     steps: Steps = None,
     seed: Annotated[int | None, Option(help="The same seed repeats a run.")] = None,
-    device: Device = "auto",
+    device: Device = None,
     save: Annotated[Path | None, Option(help="Write the model to this file.")] = None,
     load: Annotated[
         Path | None, Option(help="Use this model; it trains only with --steps.")
@@ -50,14 +50,14 @@ def embed(
         exclude=exclude,
     )
     if load:
-        model = dgi.load(load, device=device)
+        model = dgi.load(load, **given(device=device))
         model.settings = replace(model.settings, **given(seed=seed))
-        reading = {**asdict(model.columns_), "feature_columns": model.scaling_.names, **reading}
+        reading.update(like=model.columns_, feature_columns=model.scaling_.names)
         graph = dgi.read_graph(edges, nodes[0], directed=directed or model.directed_, **reading)
         if steps:
             model.partial_fit(graph, steps)
     else:
-        model = dgi.DGI(device=device, **given(preset=preset, dim=dim, steps=steps, seed=seed))
+        model = dgi.DGI(**given(device=device, preset=preset, dim=dim, steps=steps, seed=seed))
         graph = dgi.read_graph(edges, nodes[0], directed=directed, **reading)
         model.fit(graph)
     if save:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 Steps = Annotated[int | None, Option(help="Train for exactly this many steps.")]
-Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
+Device = Annotated[str | None, Option(help="auto (the default), cpu, cuda or cuda:N.")]
 OUTPUT = Option("-o", "--output", help="Write the embeddings here: .parquet, .npz or .csv.")
 
 

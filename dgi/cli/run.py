@@ -18,7 +18,7 @@ def run(
     output: Annotated[Path | None, OUTPUT] = None,
     seeds: Annotated[int, Option(help="Average over this many seeds.")] = 1,
     steps: Steps = None,
-    device: Device = "auto",
+    device: Device = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Reproduce a published result, beside its baselines."""
@@ -35,7 +35,7 @@ def run(
 
 
 def demo(
-    output: Annotated[Path, OUTPUT] = Path("demo-embeddings.parquet"), device: Device = "auto"
+    output: Annotated[Path, OUTPUT] = Path("demo-embeddings.parquet"), device: Device = None
 ) -> None:
     """Train, score and export on a built-in graph, with no download."""
     run("demo", output, device=device)

@@ -72,8 +72,6 @@ class _Missing:
         self.kind = kind
 
     def __call__(self, *arguments: Any) -> NoReturn:
-        raise DGIError(
-            f"to train, this model needs your {self.kind}: pass {self.kind}= to dgi.load"
-        )
+        raise DGIError(f"the model needs your own {self.kind}; pass {self.kind}= to dgi.load")
 
-    reduce = __call__
+    encode = reduce = combine = __call__

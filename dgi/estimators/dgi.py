@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import zlib
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import asdict, replace
@@ -73,7 +74,11 @@ class DGI:
         graph = self._conform(graph)
         _require_edges(graph)
         view = self._view(graph, self.scaling_)
-        with seeded(self.settings.seed, self.device):
+        # The weights enter the seed, or every call would draw the same corruptions again.
+        seed = self.settings.seed
+        for weights in self.model_.parameters():
+            seed ^= zlib.crc32(weights.detach().cpu().numpy().tobytes())
+        with seeded(seed, self.device):
             self._train(deepcopy(self.model_), view, replace(self.settings, steps=steps))
         return self
 
@@ -154,6 +159,8 @@ class DGI:
     @torch.no_grad()
     def _encode(self, view: View) -> NDArray[np.float32]:
         vectors = self.model_.encoder.eval()(view)
+        if not all(end.isfinite() for end in vectors.aminmax()):
+            raise DGIError("the vectors overflowed; a feature or a weight is far too large")
         return np.ascontiguousarray(vectors.float().cpu().numpy())
 
     def _conform(self, graph: Any) -> Graph:
@@ -162,7 +169,19 @@ class DGI:
             raise DGIError(
                 "the model was fitted to a directed graph; pass directed=True for this one"
             )
-        return as_graph(graph, directed=self.directed_)
+        conformed = as_graph(graph, directed=self.directed_)
+        then, now = self.columns_, conformed.columns
+        if then.source_column and now.source_column:  # both came from files
+            if then.weight_column and not now.weight_column:
+                raise DGIError(
+                    f"the model needs weights, as from its column {then.weight_column!r}"
+                )
+            if self.directed_ and now.source_column == then.target_column:
+                raise DGIError(
+                    f"the model's edges run from {then.source_column!r} to {then.target_column!r}, "
+                    "and these the other way; name the source column"
+                )
+        return conformed
 
     def _require_fitted(self) -> None:
         if not hasattr(self, "model_"):

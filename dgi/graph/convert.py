@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
+from torch import Tensor
 
 from dgi.errors import DGIError
 from dgi.graph.graph import Graph
@@ -56,8 +57,10 @@ def _is_a(source: Any, module: str, name: str) -> bool:
 
 
 def _from_pyg(data: Any, features: Any, directed: bool) -> Graph:
-    if data.edge_index is None:
-        raise DGIError("the Data object has no edge_index")
+    if _is_a(data, "torch_geometric.data", "Batch"):
+        raise DGIError("expected one graph, not a Batch of them")
+    if not isinstance(data.edge_index, Tensor):
+        raise DGIError("the Data object needs a tensor as its edge_index")
     if data.edge_attr is not None:
         log.warning("edge_attr is not used; weights are read from edge_weight")
     weights = None if data.edge_weight is None else data.edge_weight.detach().cpu().double().numpy()

@@ -41,7 +41,9 @@ class Graph:
         self.columns = columns or Columns()
         self.features = _numeric(np.empty((nodes, 0)) if features is None else features)
         self.featureless = np.zeros(nodes, bool) if featureless is None else featureless
-        self.feature_names = None if feature_names is None else list(feature_names)
+        if feature_names is None:  # an Arrow table or a DataFrame brings its own
+            feature_names = getattr(features, "column_names", getattr(features, "columns", None))
+        self.feature_names = None if feature_names is None else [str(n) for n in feature_names]
         self._ids = None if ids is None else [str(name) for name in _plain(ids)]
         if self.features.shape[0] != nodes:
             raise DGIError(f"{self.features.shape[0]:,} feature rows do not match {nodes:,} nodes")
@@ -98,7 +100,7 @@ def _check_names(kind: str, names: list[str] | None, count: int) -> None:
 
 
 def _canonical(adjacency: Any, directed: bool) -> sp.csr_array:
-    edges = sp.coo_array(adjacency, dtype=np.float64)
+    edges = sp.coo_array(_from_tensor(adjacency), dtype=np.float64)
     if edges.ndim != 2 or edges.shape[0] != edges.shape[1] or not edges.shape[0]:
         raise DGIError(f"a graph needs a square adjacency with a node or more, not {edges.shape}")
     if (invalid := ~np.isfinite(edges.data) | (edges.data < 0)).any():
@@ -113,8 +115,7 @@ def _canonical(adjacency: Any, directed: bool) -> sp.csr_array:
 
 
 def _numeric(features: Any) -> Features:
-    if isinstance(features, torch.Tensor):
-        features = _from_tensor(features.detach().cpu())
+    features = _from_tensor(features)
     try:
         features = (
             sp.csr_array(features, copy=True) if sp.issparse(features) else np.asarray(features)
@@ -139,7 +140,11 @@ def _numeric(features: Any) -> Features:
     return features
 
 
-def _from_tensor(tensor: torch.Tensor) -> Any:
+def _from_tensor(tensor: Any) -> Any:
+    """A tensor as NumPy's or SciPy's. Anything else passes through."""
+    if not isinstance(tensor, torch.Tensor):
+        return tensor
+    tensor = tensor.detach().cpu()
     if tensor.dtype in (torch.bfloat16, torch.float16):
         tensor = tensor.float()
     if tensor.layout == torch.strided:

@@ -93,9 +93,11 @@ class View:
 
     @property
     def x(self) -> Tensor:
-        """The features as a dense matrix, [nodes, columns]."""
+        """A dense copy of the features, [nodes, columns]."""
         table = self.table.to_dense()
-        return table if self.rows is None else table.index_select(0, self.rows)
+        if self.rows is not None:
+            return table.index_select(0, self.rows)
+        return table.clone() if isinstance(self.table, Tensor) else table
 
     def shuffled(self) -> View:
         """The same edges, with the feature rows in random order."""
@@ -105,11 +107,13 @@ class View:
     def with_features(self, x: Tensor) -> View:
         if x.shape != (wanted := (self.num_nodes, self.table.shape[1])):
             raise DGIError(f"the view needs features of shape {list(wanted)}, not {list(x.shape)}")
-        return View(x, self.adjacency)
+        return View(x.float(), self.adjacency)
 
     def with_edges(self, adjacency: sp.sparray) -> View:
         """The same features on other edges, given as for `Graph`."""
         graph = Graph(adjacency, directed=self.adjacency.directed)
+        if graph.num_nodes != self.num_nodes:
+            raise DGIError(f"the view needs edges on {self.num_nodes} nodes, not {graph.num_nodes}")
         return replace(self, adjacency=replace(self.adjacency, matrix=graph.adjacency))
 
 

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -35,27 +36,34 @@ def read_graph(
     target_column: str | None = None,
     weight_column: str | None = None,
     id_column: str | None = None,
-    label_column: str | None = None,
+    label_column: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] = (),
     feature_columns: Sequence[str] | None = None,
+    like: Columns | None = None,
 ) -> Graph:
     """Read an edge file and a table of numeric node features, both CSV with a header.
 
     The features are `feature_columns`, or all columns but the id, `label_column` and `exclude`.
-    Nodes come in the table's order, followed by those that only the edges name.
+    Nodes come in the table's order, followed by those that only the edges name. `like`, a
+    model's `columns_`, gives the names to look for first.
     """
-    columns = Columns(source_column, target_column, weight_column, id_column)
+    like, key = like or Columns(), None
     edge_table = Table(edges)
-    source, target, weight = _edge_columns(edge_table, columns)
+    source, target, weight = _edge_columns(
+        edge_table,
+        _pick(edge_table, source_column, like.source_column, _SOURCES),
+        _pick(edge_table, target_column, like.target_column, _TARGETS),
+        _pick(edge_table, weight_column, like.weight_column, _WEIGHTS),
+    )
     ends = pa.concat_arrays([edge_table.ids(source), edge_table.ids(target)])
     weights = None if weight is None else _weights(edge_table, weight)
 
     listed, names = pa.array([], pa.large_string()), []
     if nodes is not None:
         node_table = Table(nodes)
-        key = _id_column(node_table, id_column)
-        left_out = [exclude] if isinstance(exclude, str) else [*exclude]
-        left_out += [label_column] if label_column is not None else []
+        key = _pick(node_table, id_column, like.id_column, _IDS)
+        key = _first_column(node_table, ends) if key is None else key
+        left_out = [*_listed(exclude), *_listed(label_column)]
         names = _feature_columns(node_table, key, left_out, feature_columns)
         listed = _distinct_ids(node_table, key)
 
@@ -64,10 +72,11 @@ def read_graph(
     ids, rows = coded.dictionary, coded.indices.to_numpy()[len(listed) :].reshape(2, -1)
     if not len(ids):
         raise DGIError(f"{edge_table.path} has a header, but no edges")
-    _require_header(edge_table, {source, target} - {source_column, target_column}, ids)
+    named = {source_column, target_column, id_column, *astuple(like)}
+    _require_header(edge_table, {source, target} - named, ids)
     features = np.zeros((len(ids), len(names)), order="F")
-    if nodes is not None:
-        _require_header(node_table, {key} - {id_column}, ids)
+    if key is not None:
+        _require_header(node_table, {key} - named, ids)
         _compare_ids(edge_table, node_table, ids, rows, len(listed))
         for column, name in enumerate(names):
             features[: len(listed), column] = node_table.numbers(name, "; fix it, or --exclude it")
@@ -84,13 +93,19 @@ def read_graph(
         directed=directed,
         feature_names=names,
         featureless=np.arange(len(ids)) >= len(listed),
-        columns=columns,
+        columns=Columns(source, target, weight, key),
     )
 
 
-def _pick(table: Table, chosen: str | None, usual: Sequence[str]) -> str | None:
+def _listed(names: str | Sequence[str] | None) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names or []
+
+
+def _pick(table: Table, chosen: str | None, known: str | None, usual: Sequence[str]) -> str | None:
     if chosen is not None:
         return table.column(chosen)
+    if known in table.names:
+        return known
     return next((name for want in usual for name in table.names if name.lower() == want), None)
 
 
@@ -102,10 +117,9 @@ def _require_columns(table: Table, names: Sequence[str], wanted: str) -> None:
         )
 
 
-def _edge_columns(table: Table, columns: Columns) -> tuple[str, str, str | None]:
-    source = _pick(table, columns.source_column, _SOURCES)
-    target = _pick(table, columns.target_column, _TARGETS)
-    weight = _pick(table, columns.weight_column, _WEIGHTS)
+def _edge_columns(
+    table: Table, source: str | None, target: str | None, weight: str | None
+) -> tuple[str, str, str | None]:
     named = [name for name in (source, target, weight) if name is not None]
     if len(set(named)) < len(named):
         raise DGIError(f"{table.path}: source, target and weight must be different columns")
@@ -129,10 +143,18 @@ def _weights(table: Table, name: str) -> NDArray[np.float64]:
     return weights
 
 
-def _id_column(table: Table, chosen: str | None) -> str:
+def _first_column(table: Table, ends: pa.Array) -> str:
+    """The ids of a table that names none."""
     _require_columns(table, table.names, "an id and features")
-    key = _pick(table, chosen, _IDS)
-    return table.names[0] if key is None else key
+    first, second = table.names[:2]
+    if _ROW_NUMBERS.fullmatch(first):
+        rival = table.text(second)
+        if len(rival.unique()) == len(rival) and pc.any(pc.is_in(rival, ends)).as_py():
+            raise DGIError(
+                f"{table.path}: the ids could be the unnamed first column or {second!r}; "
+                f"say which with --id-column {first!r} or --id-column {second!r}"
+            )
+    return first
 
 
 def _feature_columns(

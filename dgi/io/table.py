@@ -28,7 +28,7 @@ class Table:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
         self.path.stat()  # for a plain error about a missing file
-        self._delimiter = "\t" if ".tsv" in self.path.name.lower() else ","
+        self._delimiter = "\t" if self.path.name.lower().endswith((".tsv", ".tsv.gz")) else ","
         try:
             header = next((cells for _, cells in self._records()), None)
             if header is None:
@@ -41,7 +41,8 @@ class Table:
             raise DGIError(f"{self.path} cannot be read as CSV: {error}") from error
         name, count = Counter(self.names).most_common(1)[0]
         if count > 1:
-            raise DGIError(f"{self.path} repeats the column name {name!r}; line 1 must be a header")
+            problem = f"repeats the column name {name!r}" if name else "has columns with no name"
+            raise DGIError(f"{self.path} {problem}; its first line must name each column once")
 
     def __len__(self) -> int:
         return int(self._columns.num_rows)
@@ -55,19 +56,25 @@ class Table:
         return next(islice(self._records(), row + 1, None))[0]
 
     def error(self, row: int, name: str, problem: str) -> DGIError:
-        value = self._text(name)[int(row)].as_py()
+        value = self.text(name)[int(row)].as_py()
         return DGIError(
             f"{self.path}, line {self.line(row)}: {value!r} in column {name!r} {problem}"
         )
 
     def ids(self, name: str) -> pa.Array:
-        texts = self._text(name)
+        texts = self.text(name)
         if (row := pc.index(texts, "").as_py()) >= 0:
             raise self.error(row, name, "is blank, but must be an id")
+        if pc.any(pc.starts_with(texts, '"')).as_py():
+            spaced = pc.match_substring_regex(self._columns[name], r'^\s+"')
+            if (row := pc.index(spaced, True).as_py()) >= 0:
+                raise self.error(
+                    row, name, "has a space before its quote, which CSV does not allow"
+                )
         return unescape(texts)
 
     def numbers(self, name: str, advice: str = "") -> NDArray[np.float64]:
-        texts = self._text(name)
+        texts = self.text(name)
         try:
             values: NDArray[np.float64] = texts.cast(pa.float64()).to_numpy()
         except pa.ArrowInvalid as error:
@@ -76,7 +83,7 @@ class Table:
             raise self.error(int(finite.argmin()), name, f"is not a finite number{advice}")
         return values
 
-    def _text(self, name: str) -> pa.Array:
+    def text(self, name: str) -> pa.Array:
         return pc.utf8_trim_whitespace(self._columns[name]).combine_chunks()
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:

@@ -2,6 +2,7 @@
 
 from torch import Tensor, nn
 
+from dgi.errors import DGIError
 from dgi.graph import View
 from dgi.mi import Contrast, Infomax, Noise
 from dgi.nn import Corruption, Encoder, MeanReadout, Readout
@@ -21,7 +22,9 @@ class DeepGraphInfomax(nn.Module):
         self.infomax = infomax
 
     def contrast(self, view: View) -> Contrast:
-        patches = self.encoder.encode(view, self.corruption(view))
+        if not isinstance(corrupted := self.corruption(view), View):
+            raise DGIError("a corruption must return a View, such as view.with_features(x)")
+        patches = self.encoder.encode(view, corrupted)
         if type(self.readout) is not MeanReadout:  # the one readout that takes unevaluated patches
             patches = dense(patches)
         summary = self.readout(patches[: view.num_nodes])  # type: ignore[arg-type]

@@ -78,6 +78,8 @@ class Compose(nn.Module):
 
     def __init__(self, *corruptions: Corruption) -> None:
         super().__init__()
+        if not corruptions or not all(map(callable, corruptions)):
+            raise DGIError("combine corruptions as a list of callables, or as 'shuffle+flips'")
         self.corruptions = corruptions
         self.registered = nn.ModuleList(c for c in corruptions if isinstance(c, nn.Module))
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
@@ -11,6 +12,7 @@ from torch.nn.functional import embedding_bag
 
 from dgi.errors import DGIError
 from dgi.ops.buffers import tuned
+from dgi.ops.schedule import Indices
 from dgi.ops.sparse import SparseMatrix
 from dgi.ops.strips import empty_strips, from_strips, is_packed, to_strips
 
@@ -19,7 +21,7 @@ _READS_WORTH_PACKING = 16
 
 
 class Term(NamedTuple):
-    """`matrix @ table[rows]`. `rows` are distinct int32 indices, or None for all in order."""
+    """`matrix @ table[rows]`. `rows` are distinct indices, or None for all in order."""
 
     matrix: SparseMatrix
     rows: Tensor | None = None
@@ -114,8 +116,8 @@ class _Chain:
         jobs, bounds, columns, _, every_row = matrix.schedule
         if not is_packed(table) and len(columns) >= _READS_WORTH_PACKING * table.shape[0]:
             self._add(kernels.copy, table, table := self.scratch(table.shape[0]))
-        columns = columns if sources is None else sources.numpy().take(columns)
-        places = every_row if targets is None else targets.numpy()
+        columns = columns if sources is None else _checked(sources, table).take(columns)
+        places = every_row if targets is None else _checked(targets, out)
         entries = (jobs, bounds, columns, matrix.scheduled_values)
         self._add(partial(kernels.sparse_product, *entries, places, add), table, out)
         return out
@@ -131,6 +133,13 @@ class _Chain:
 
     def _add(self, step: Callable[..., None], *operands: Tensor) -> None:
         self.steps.append((step, [x.numpy() if self.tuned else x for x in operands]))
+
+
+def _checked(index: Tensor, strips: Tensor) -> Indices:
+    rows = index.numpy()
+    if rows.min(initial=0) < 0 or rows.max(initial=0) >= strips.shape[0]:
+        raise DGIError(f"a row index lies outside the table's {strips.shape[0]} rows")
+    return np.ascontiguousarray(rows, np.int32)
 
 
 def _plain_product(

@@ -43,7 +43,7 @@ def test_embed_equals_the_python_calls():
 def test_a_saved_model_reads_next_weeks_files_the_same_way(write):
     flags = "--weight-column calls --directed --label-column kind --dim 8 --steps 4"
     assert call(f"{EMBED} -o first.npz --save model {flags}") == 0
-    write("edges.csv", "u,v,calls\nd,e,3\nc,d,2\nd,a,1\nb,c,5\na,b,1\n")
+    write("edges.csv", "v,u,calls\ne,d,3\nd,c,2\na,d,1\nc,b,5\nb,a,1\n")
     write("nodes.csv", "y,note,id,x\n40,hi,d,5\n70,,c,2\n9,,new,9\n10,,b,3\n20,,a,1\n")
     command = [sys.executable, "-m", "dgi", *f"{EMBED} -o next.npz --load model".split()]
     subprocess.run(command, check=True)
@@ -84,6 +84,17 @@ def test_bad_input_gets_one_line_and_changes_no_file(line, message, write, capsy
     assert err.splitlines()[-1].startswith("error: ")
     assert message in err.splitlines()[-1]
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_every_label_column_is_left_out():
+    assert call(f"{EMBED} -o out.npz --label-column kind --label-column y --save m --steps 0") == 0
+    assert dgi.load("m").scaling_.names == ["x"]
+
+
+def test_a_recipe_may_name_its_device(write, capsys):
+    write("mine.toml", 'dataset = "planted"\n[model]\ndevice = "cuda:99"')
+    assert call("run mine.toml") == 1
+    assert "cuda:99" in capsys.readouterr().err
 
 
 def test_run_prints_one_json_object(write, capsys):

@@ -1,8 +1,10 @@
 import subprocess
 import sys
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 import torch
@@ -118,6 +120,65 @@ def test_partial_fit_goes_on_from_the_weights(graph):
     assert model.losses_[0] < 0.9 * first
 
 
+def test_each_partial_fit_draws_new_corruptions(graph):
+    orders = set()
+
+    def shuffle(view):
+        view = view.shuffled()
+        orders.add(tuple(view.rows.tolist()))
+        return view
+
+    DGI(corruption=shuffle, dim=8, steps=1).fit(graph).partial_fit(graph, 1).partial_fit(graph, 1)
+    assert len(orders) == 3
+
+
+def test_a_corruption_cannot_change_the_real_features(graph):
+    before = graph.features.copy()
+    model = DGI(corruption=lambda v: v.with_features(v.x.zero_().double()), scaling="none", **SMALL)
+    assert_array_equal(model.fit_transform(graph), model.transform(Graph(graph.adjacency, before)))
+    assert_array_equal(graph.features, before)
+
+
+@pytest.mark.parametrize(
+    ("corruption", "message"),
+    [
+        (lambda view: view.x, "must return a View"),
+        (lambda view: view.with_edges(sp.eye_array(99)).shuffled(), "60 nodes, not 99"),
+        (lambda view: replace(view, rows=torch.arange(60) + 1), "outside the table"),
+    ],
+)
+def test_a_corruption_that_breaks_the_rules(corruption, message, graph):
+    with pytest.raises(DGIError, match=message):
+        DGI(corruption=corruption, **SMALL).fit(graph)
+
+
+def test_a_table_in_memory_is_matched_by_name(graph):
+    table = pa.table({f"x{j}": column for j, column in enumerate(graph.features.T)})
+    model = DGI(**SMALL).fit(Graph(graph.adjacency, table))
+    turned = Graph(graph.adjacency, table.select(table.column_names[::-1]))
+    assert_allclose(model.transform(turned), model.transform(graph), atol=1e-6)
+
+
+def test_overflow_is_an_error(graph):
+    model = DGI("transductive", scaling="none", **SMALL).fit(graph)
+    with pytest.raises(DGIError, match="overflowed"):
+        model.transform(Graph(graph.adjacency, np.full((60, 12), 3e38, np.float32)))
+
+
+@pytest.mark.parametrize(
+    ("edges", "message"), [("v,u,weight\nb,a,2\n", "other way"), ("u,v\na,b\n", "needs weights")]
+)
+def test_later_files_must_mean_what_the_first_did(edges, message, write):
+    def read(text):
+        return dgi.read_graph(
+            write("e.csv", text), write("n.csv", "id,x\na,1\nb,2\n"), directed=True
+        )
+
+    model = DGI(**SMALL).fit(read("u,v,weight\na,b,2\n"))
+    with pytest.raises(DGIError, match=message):
+        model.transform(read(edges))
+
+
 def test_a_failed_fit_keeps_the_last_model(graph):
     model = DGI("transductive", scaling="none", **SMALL).fit(graph)
     before = model.transform(graph)
@@ -139,6 +200,9 @@ def test_a_directed_model_stays_directed(graph):
         ({"dims": 8}, "did you mean 'dim'"),
         ({"preset": "transductiv"}, "did you mean 'transductive'"),
         ({"corruption": "shuffle+flip"}, "did you mean 'flips'"),
+        ({"corruption": ["shuffle", "flips"]}, r"'shuffle\+flips'"),
+        ({"corruption": []}, "list of callables"),
+        ({"preset": ["auto"]}, "unknown preset"),
         ({"dim": 0}, "dim must be a whole number from 1"),
         ({"dim": 10**6}, "at most 16384"),
         ({"steps": 1.5}, "steps must be a whole number"),

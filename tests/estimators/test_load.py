@@ -30,12 +30,21 @@ def test_a_users_encoder_comes_back_with_its_weights(graph, path):
 
 def test_a_weightless_part_is_needed_only_to_train(graph, path):
     corruption = [dgi.nn.Shuffle(), lambda view: view.with_features(-view.x)]
-    model = DGI(corruption=corruption, dim=8, steps=3).fit(graph)
+    model = DGI(corruption=corruption, bound=dgi.mi.SMILE(3), dim=8, steps=3).fit(graph)
     model.save(path)
     assert_array_equal(dgi.load(path).transform(graph), model.transform(graph))
     with pytest.raises(DGIError, match="pass corruption="):
         dgi.load(path).partial_fit(graph, 1)
-    assert len(dgi.load(path, corruption=corruption).partial_fit(graph, 1).losses_) == 1
+    with pytest.raises(DGIError, match="pass bound="):
+        dgi.load(path, corruption=corruption).partial_fit(graph, 1)
+    assert (
+        len(
+            dgi.load(path, corruption=corruption, bound=dgi.mi.SMILE(3))
+            .partial_fit(graph, 1)
+            .losses_
+        )
+        == 1
+    )
 
 
 @pytest.mark.parametrize("keep", [0, 5, 100, -1])

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import torch
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 
 from dgi import DGIError, Graph, as_graph
 from dgi.graph import as_array, edge_matrix
@@ -46,6 +46,7 @@ def test_every_source_gives_the_same_graph():
         as_graph(network, directed=True),
         as_graph(Data(torch.tensor(X), edge_index)),
         as_graph(Data(torch.tensor(X).to_sparse(), edge_index)),
+        Graph(torch.tensor(PATH).to_sparse(), X),
         as_graph(sp.csr_matrix(PATH), sp.coo_matrix(X)),
     ]
     for graph in graphs:
@@ -85,6 +86,7 @@ def test_a_bad_feature_is_named(container, value):
         (lambda: Graph(PATH, X, ids=[1, "1", 2]), "'1' occurs more than once"),
         (lambda: Graph(PATH).rows(["9"]), "no node '9'"),
         (lambda: as_graph(Data(torch.ones(2, 1), torch.tensor([[0], [2]]))), "2 nodes"),
+        (lambda: as_graph(Batch.from_data_list([Data(torch.ones(2, 1))])), "not a Batch"),
         (lambda: as_graph("edges.csv"), "read_graph"),
     ],
 )

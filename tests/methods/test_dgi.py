@@ -45,7 +45,7 @@ def test_the_kernels_agree_with_the_plain_path(readout, critic, graph):
     infomax = mi.Infomax(mi.CRITICS[critic](70, 70), mi.JensenShannon())
     tuned = DeepGraphInfomax(nn.GCN(12, 70, 2), nn.Shuffle(), nn.READOUTS[readout](70), infomax)
     plain, view, results = deepcopy(tuned).double(), View.of(graph), []
-    for model, own in [(tuned, view), (plain, view.with_features(view.x.double()))]:
+    for model, own in [(tuned, view), (plain, replace(view, table=view.x.double()))]:
         torch.manual_seed(1)
         loss = model(own)
         results.append([loss, *torch.autograd.grad(loss, list(model.parameters()))])
