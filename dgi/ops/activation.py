@@ -7,6 +7,7 @@ has an outer product as its gradient, so neither the patches nor their gradient 
 from __future__ import annotations
 
 from copy import copy
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,23 +15,28 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import prelu
 
+from dgi.ops.aggregation import Aggregation
 from dgi.ops.buffers import tuned
+from dgi.ops.chain import Chain
 from dgi.ops.strips import RUN, empty_strips, from_strips, is_packed, to_strips
 
 
 class Activated:
     """`prelu(inputs + bias, slope)`, unevaluated. It offers `[:n]`, `.mean(0)` and `@ vector`.
 
-    `inputs`, in strips, must not be used elsewhere: unless `dense` was called, the backward pass
-    overwrites it with its own gradient, and so can run only once.
+    `inputs` are strips, which go through `aggregation` first if there is one. Without one, they
+    must not be used elsewhere: unless `dense` was called, the backward pass overwrites them with
+    their own gradient, and so can run only once.
     """
 
-    def __init__(self, inputs: Tensor, bias: Tensor, slope: Tensor) -> None:
+    def __init__(
+        self, inputs: Tensor, bias: Tensor, slope: Tensor, aggregation: Aggregation | None
+    ) -> None:
         affine = to_strips(torch.stack([bias, slope.expand_as(bias)]))
-        self._operands = (inputs.detach(), affine.detach())
+        inputs, self._whole, *slots = _Source.apply(inputs, affine, aggregation)
+        self._operands = (inputs, affine.detach())
         self._version = None if inputs.is_inference() else inputs._version
-        self._rows, self._width = inputs.shape[0], len(bias)
-        self._whole, *slots = _Source.apply(inputs, affine)
+        self._rows, self._width = inputs.shape[0], bias.shape[0]
         self._slots = [slots[:2], slots[2:]]
 
     def __len__(self) -> int:
@@ -70,11 +76,15 @@ class Activated:
 Rows = Tensor | Activated
 
 
-def activate(inputs: Tensor, bias: Tensor, slope: Tensor) -> Rows:
-    """`prelu(inputs + bias, slope)` of strips, left unevaluated where the kernels can fuse it."""
+def activate(
+    inputs: Tensor, bias: Tensor, slope: Tensor, aggregation: Aggregation | None = None
+) -> Rows:
+    """`prelu(aggregation(inputs) + bias, slope)`, unevaluated where the kernels can fuse it."""
     if tuned(inputs):
-        return Activated(inputs, bias, slope)
-    return prelu(from_strips(inputs, len(bias)) + bias, slope)
+        return Activated(inputs, bias, slope, aggregation)
+    return prelu(
+        from_strips(aggregation(inputs) if aggregation else inputs, len(bias)) + bias, slope
+    )
 
 
 def dense(rows: Rows) -> Tensor:
@@ -84,20 +94,28 @@ def dense(rows: Rows) -> Tensor:
 class _Source(torch.autograd.Function):
     """Collects the gradients of all readers, and applies PReLU's in one pass.
 
-    Its outputs are placeholders that only carry gradients back: one shaped like the result, and two
-    slots. A slot is a pair, through which one reader returns the two factors of its outer product.
+    It returns PReLU's inputs, and then placeholders that only carry gradients back: one shaped like
+    the result, and two slots. A slot is a pair, through which one reader returns the two factors of
+    its outer product.
     """
 
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, affine: Tensor) -> tuple[Tensor, ...]:
+    def forward(
+        ctx: Any, inputs: Tensor, affine: Tensor, aggregation: Aggregation | None
+    ) -> tuple[Tensor, ...]:
+        inputs = aggregation.forward(inputs) if aggregation else inputs.detach()
+        ctx.mark_non_differentiable(inputs)
         ctx.save_for_backward(inputs, affine)
         ctx.set_materialize_grads(False)
-        zero, ctx.slots = inputs.new_zeros(()), (inputs.shape[:1], inputs.shape[1:]) * 2
-        return tuple(zero.expand(shape) for shape in (inputs.shape, *ctx.slots))
+        ctx.aggregation, ctx.slots = aggregation, (inputs.shape[:1], inputs.shape[1:]) * 2
+        zero = inputs.new_zeros(())
+        return inputs, *(zero.expand(shape) for shape in (inputs.shape, *ctx.slots))
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, upstream: Tensor | None, *slots: Tensor | None) -> tuple[Tensor, Tensor]:
+    def backward(
+        ctx: Any, _: None, upstream: Tensor | None, *slots: Tensor | None
+    ) -> tuple[Tensor, Tensor, None]:
         from dgi.ops import kernels
 
         inputs, affine = ctx.saved_tensors
@@ -105,16 +123,21 @@ class _Source(torch.autograd.Function):
             inputs.new_zeros(shape) if factor is None else factor
             for factor, shape in zip(slots, ctx.slots, strict=True)
         ]
-        if upstream is None:
-            out, upstream = inputs.detach(), affine[:0]
+        step = partial(kernels.prelu_backward, torch.stack(factors[::2]).numpy())
+        to_patches = affine[:0] if upstream is None else upstream.contiguous()
+        runs = _runs(inputs, 2)
+        operands = (torch.stack(factors[1::2]), to_patches, inputs, affine, runs)
+        if ctx.aggregation:
+            chain = Chain(inputs)
+            scratch = chain.scratch(inputs.shape[0])
+            chain.add(step, *operands, scratch)
+            out = ctx.aggregation.backward(scratch, chain)
+        elif upstream is None:
+            step(*operands, out := inputs.detach())
             torch.autograd.graph.increment_version(out)
         else:
-            out = empty_strips(inputs.shape[0], inputs, is_packed(inputs))
-        runs = _runs(inputs, 2)
-        by_row, by_column = torch.stack(factors[::2]), torch.stack(factors[1::2])
-        operands = (inputs, affine, upstream.contiguous(), by_row, by_column)
-        kernels.prelu_backward(_tasks(inputs), *operands, out, runs)
-        return out, runs.unflatten(0, (-1, 2)).sum(0)
+            step(*operands, out := empty_strips(inputs.shape[0], inputs, is_packed(inputs)))
+        return out, runs.unflatten(0, (-1, 2)).sum(0), None
 
 
 class _Dense(torch.autograd.Function):
@@ -123,7 +146,7 @@ class _Dense(torch.autograd.Function):
         from dgi.ops import kernels
 
         out = empty_strips(inputs.shape[0], inputs, packed=False)
-        kernels.prelu(_tasks(inputs), inputs, affine, out)
+        kernels.prelu(inputs, affine, out)
         return out
 
     @staticmethod
@@ -159,7 +182,7 @@ class _Dots(torch.autograd.Function):
 
         ctx.save_for_backward(vector, inputs, affine)
         head, out = inputs[:rows], inputs.new_empty(len(vector), rows)
-        kernels.prelu_dots(_tasks(head), head, affine, vector[None], out)
+        kernels.prelu_dots(head, affine, vector[None], out)
         return out.sum(0)
 
     @staticmethod
@@ -175,12 +198,8 @@ def _weighted_sum(weights: Tensor, inputs: Tensor, affine: Tensor) -> Tensor:
     from dgi.ops import kernels
 
     runs = _runs(inputs, 1)
-    kernels.prelu_sums(_tasks(inputs), inputs, affine, weights, runs)
+    kernels.prelu_sums(inputs, affine, weights, runs)
     return runs.sum(0)
-
-
-def _tasks(inputs: Tensor) -> int:
-    return -(-inputs.shape[0] // RUN) * inputs.shape[1]
 
 
 def _runs(inputs: Tensor, sums: int) -> Tensor:

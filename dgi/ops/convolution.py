@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from dgi.ops.activation import Rows, activate
-from dgi.ops.aggregation import Term, aggregate, aggregate_strips
+from dgi.ops.aggregation import Aggregation, Term, aggregate
 from dgi.ops.buffers import empty, tuned
 from dgi.ops.sparse import SparseMatrix
 from dgi.ops.strips import to_strips
@@ -44,16 +44,18 @@ def convolve(
     Picking rows commutes with the product by `weight`, so consecutive terms with the same table
     share that product, unless the shapes make it cheaper to aggregate first.
     """
-    parts = []
+    parts: list[tuple[Tensor, Aggregation | None]] = []
     for _, group in groupby(zip(terms, tables, strict=True), key=lambda pair: id(pair[1])):
         sharing, (table, *_) = zip(*group, strict=True)
         if isinstance(table, SparseMatrix):
-            parts.append(aggregate_strips(sharing, to_strips(weight), through=table))
+            parts.append((to_strips(weight), Aggregation(sharing, through=table)))
         elif _aggregate_first(sharing, table, weight):
-            parts.append(_project(aggregate(sharing, table), weight))
+            parts.append((_project(aggregate(sharing, table), weight), None))
         else:
-            parts.append(aggregate_strips(sharing, _project(table, weight)))
-    return activate(parts[0] if len(parts) == 1 else torch.cat(parts), bias, slope)
+            parts.append((_project(table, weight), Aggregation(sharing)))
+    if len(parts) == 1:
+        return activate(parts[0][0], bias, slope, parts[0][1])
+    return activate(torch.cat([step(x) if step else x for x, step in parts]), bias, slope)
 
 
 def _project(table: Tensor, weight: Tensor) -> Tensor:

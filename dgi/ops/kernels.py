@@ -111,9 +111,9 @@ _tile = numba.njit(_plain_tile)
 
 
 @_kernel
-def prelu(tasks: int, inputs: Floats, affine: Floats, out: Floats) -> None:
+def prelu(inputs: Floats, affine: Floats, out: Floats) -> None:
     """`out = H`."""
-    for task in prange(tasks):
+    for task in prange(-(-len(inputs) // RUN) * inputs.shape[1]):
         strip, _, first, end = _tile(task, inputs)
         for row in range(first, end):
             z = load(inputs, row, strip) + load(affine, 0, strip)
@@ -121,9 +121,9 @@ def prelu(tasks: int, inputs: Floats, affine: Floats, out: Floats) -> None:
 
 
 @_kernel
-def prelu_dots(tasks: int, inputs: Floats, affine: Floats, vector: Floats, out: Floats) -> None:
+def prelu_dots(inputs: Floats, affine: Floats, vector: Floats, out: Floats) -> None:
     """`out.sum(0) = H @ vector`, with a row of `out` for each strip."""
-    for task in prange(tasks):
+    for task in prange(-(-len(inputs) // RUN) * inputs.shape[1]):
         strip, _, first, end = _tile(task, inputs)
         for row in range(first, end):
             z = load(inputs, row, strip) + load(affine, 0, strip)
@@ -132,9 +132,9 @@ def prelu_dots(tasks: int, inputs: Floats, affine: Floats, vector: Floats, out: 
 
 
 @_kernel
-def prelu_sums(tasks: int, inputs: Floats, affine: Floats, weights: Floats, runs: Floats) -> None:
+def prelu_sums(inputs: Floats, affine: Floats, weights: Floats, runs: Floats) -> None:
     """`runs.sum(0) = weights @ H`."""
-    for task in prange(tasks):
+    for task in prange(-(-len(inputs) // RUN) * inputs.shape[1]):
         strip, run, first, end = _tile(task, inputs)
         sums = fill(0.0)
         for row in range(first, end):
@@ -145,21 +145,20 @@ def prelu_sums(tasks: int, inputs: Floats, affine: Floats, weights: Floats, runs
 
 @_kernel
 def prelu_backward(
-    tasks: int,
-    inputs: Floats,
-    affine: Floats,
-    upstream: Floats,
     by_row: Floats,
     by_column: Floats,
-    out: Floats,
+    upstream: Floats,
+    inputs: Floats,
+    affine: Floats,
     runs: Floats,
+    out: Floats,
 ) -> None:
     """The gradient of `inputs` into `out`, which may be `inputs`, and two rows of `runs` per run.
 
     Those rows sum up to the gradient of `affine`. The gradient of H is `upstream`, which may have
     no rows, plus the two outer products of `by_row[k]` and `by_column[k]`.
     """
-    for task in prange(tasks):
+    for task in prange(-(-len(inputs) // RUN) * inputs.shape[1]):
         strip, run, first, end = _tile(task, inputs)
         to_bias = to_slope = fill(0.0)
         for row in range(first, end):

@@ -73,6 +73,14 @@ def test_convolve_in_every_order(kind, features, dim, shared, dtype, device, ass
     assert_same(dense(actual), expected, leaves, 1e-3)
 
 
+def test_a_fused_aggregation_allows_a_second_backward_pass():
+    adjacency, features, weight = sparse(50, 50, 0.1), sparse(50, 9, 0.3), leaf(9, 64)
+    patches = convolve([Term(adjacency)], [features], weight, leaf(64), leaf(1))
+    loss = (patches @ patches.mean(0)).sum()
+    first, second = (torch.autograd.grad(loss, weight, retain_graph=True) for _ in range(2))
+    torch.testing.assert_close(first, second)
+
+
 def test_a_broadcast_gradient_and_a_strided_table():
     matrix, table = sparse(30, 20, 0.2), leaf(64, 20)
     aggregate([Term(matrix)], table.T).sum().backward()
