@@ -81,6 +81,7 @@ class Compose(nn.Module):
         if not corruptions or not all(map(callable, corruptions)):
             raise DGIError("combine corruptions as a list of callables, or as 'shuffle+flips'")
         self.corruptions = corruptions
+        # So that any weights among them are trained and saved.
         self.registered = nn.ModuleList(c for c in corruptions if isinstance(c, nn.Module))
 
     def forward(self, view: View) -> View:
