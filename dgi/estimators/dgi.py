@@ -154,7 +154,7 @@ class DGI:
         view = View.of(graph, scaling.apply(graph), self.device)
         encoder = self.parts.get("encoder")
         reads_dense = encoder is not None and not isinstance(encoder, Encoder)
-        return view.with_features(view.x) if reads_dense else view
+        return replace(view, table=view.table.to_dense()) if reads_dense else view
 
     @torch.no_grad()
     def _encode(self, view: View) -> NDArray[np.float32]:

@@ -56,7 +56,9 @@ class Chain:
 
         jobs, bounds, columns, _, every_row = matrix.schedule
         if not is_packed(table) and len(columns) >= _READS_WORTH_PACKING * table.shape[0]:
-            self.add(kernels.copy, table, table := self.scratch(table.shape[0]))
+            packed = self.scratch(table.shape[0])
+            self.add(kernels.copy, table, packed)
+            table = packed
         columns = columns if sources is None else _checked(sources, table).take(columns)
         places = every_row if targets is None else _checked(targets, out)
         entries = (jobs, bounds, columns, matrix.scheduled_values)

@@ -1,7 +1,7 @@
 """A numba type for one row of a strip: LANES floats that add and multiply as a unit.
 
-numba's own loops keep a running sum in memory, which halves the speed of a sparse product. This
-type is an LLVM vector, which LLVM keeps in whatever registers the processor has.
+numba's own loops keep a running sum in memory, which slows a sparse product. This type is an
+LLVM vector, which LLVM keeps in whatever registers the processor has.
 """
 
 import operator
