@@ -33,12 +33,13 @@ def schedule(matrix: sp.csr_array) -> Schedule:
     rows, width = matrix.shape
     work = matrix.indptr + np.arange(rows + 1)
     jobs = np.searchsorted(work, np.linspace(0, work[-1], -(-rows // _JOB_ROWS) + 1))
-    blocks, order = -(-width // _BLOCK_ROWS), None
+    blocks, bounds, columns, order = -(-width // _BLOCK_ROWS), matrix.indptr, matrix.indices, None
     if blocks > 1 and matrix.nnz >= _MIN_BLOCK_ENTRIES * rows * blocks:
         cells = np.repeat(np.arange(rows, dtype=np.int32), np.diff(matrix.indptr))
-        cells += matrix.indices // _BLOCK_ROWS * rows
+        cells += columns // _BLOCK_ROWS * rows
+        # Filed by place, since SciPy would merge the entries of a column that a row lists twice.
         places = np.arange(matrix.nnz, dtype=np.int32)
-        matrix = sp.csr_array((places, (cells, matrix.indices)), (blocks * rows, width))
-        order = matrix.data
-    bounds, columns = (np.asarray(array, np.int32) for array in (matrix.indptr, matrix.indices))
+        by_cell = sp.csr_array((columns, (cells, places)), (blocks * rows, matrix.nnz))
+        bounds, columns, order = by_cell.indptr, by_cell.data, by_cell.indices
+    bounds, columns = (np.asarray(array, np.int32) for array in (bounds, columns))
     return Schedule(jobs.astype(np.int32), bounds, columns, order, np.arange(rows, dtype=np.int32))

@@ -116,3 +116,11 @@ def test_the_thread_count_changes_no_digit(threads):
         torch.testing.assert_close(results(), expected, rtol=0, atol=0)
     finally:
         torch.set_num_threads(usual)
+
+
+def test_long_rows_may_list_a_column_twice():
+    columns = np.random.default_rng(0).integers(300, size=4000)
+    matrix = sp.csr_array((np.ones(4000, np.float32), columns, [0, 2000, 4000]), (2, 300))
+    table, expected = torch.randn(300, 5), torch.tensor(matrix.toarray())
+    actual = aggregate([Term(SparseMatrix(matrix))], table)
+    torch.testing.assert_close(actual, expected @ table, rtol=1e-4, atol=1e-3)
