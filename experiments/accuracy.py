@@ -15,6 +15,7 @@ from dgi.ops import Term, aggregate
 def supervised_gcn(data, seed):
     """Kipf and Welling's settings, scored at the step with the lowest validation loss."""
     torch.manual_seed(seed)
+    split = data.split()
     view = View.of(data.graph, Scaling.fit(data.graph, "rows").apply(data.graph))
     x, edges, labels = view.table, [Term(view.adjacency.symmetric)], torch.from_numpy(data.labels)
     first, second = (
@@ -31,14 +32,14 @@ def supervised_gcn(data, seed):
     optimiser, checkpoints = torch.optim.Adam(groups, 0.01), []
     for _ in range(200):
         optimiser.zero_grad()
-        cross_entropy(logits(True)[data.train], labels[data.train]).backward()
+        cross_entropy(logits(True)[split.train], labels[split.train]).backward()
         optimiser.step()
         with torch.no_grad():
             scores = logits(False)
-        loss = cross_entropy(scores[data.validation], labels[data.validation]).item()
+        loss = cross_entropy(scores[split.validation], labels[split.validation]).item()
         checkpoints.append((loss, scores.argmax(1)))
     _, predicted = min(checkpoints, key=lambda checkpoint: checkpoint[0])
-    return 100 * (predicted == labels)[data.test].float().mean().item()
+    return 100 * (predicted == labels)[split.test].float().mean().item()
 
 
 def main():

@@ -45,8 +45,9 @@ def _report(result: "Result") -> str:
     seeds, spread = "1 seed", ""
     if result.seeds > 1:
         seeds, spread = f"mean of {result.seeds} seeds", f" +/- {result.std:.1f}"
+    measure = f"test {result.metric} (%), {result.split}"
     lines = [
-        f"{result.recipe}: test accuracy (%), {result.split}, {seeds}, {result.seconds:.1f} s",
+        f"{result.recipe}: {measure}, {seeds}, {result.seconds:.1f} s",
         f"  raw features       {result.baselines['raw']:.1f}",
         f"  untrained encoder  {result.baselines['untrained']:.1f}",
         f"  DGI                {result.mean:.1f}{spread}",

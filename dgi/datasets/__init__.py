@@ -3,17 +3,25 @@
 from collections.abc import Callable
 from functools import partial
 
-from dgi.datasets.dataset import Dataset
+from dgi.datasets.benchmarks import load_facebook, load_pei, load_platonov, load_shchur
+from dgi.datasets.dataset import Dataset, Split
 from dgi.datasets.planetoid import load_planetoid
 from dgi.datasets.planted import planted_graph
 from dgi.errors import require_known
 
-__all__ = ["DATASETS", "Dataset", "load", "planted_graph"]
+__all__ = ["DATASETS", "Dataset", "Split", "load", "planted_graph"]
 
 DATASETS: dict[str, Callable[[], Dataset]] = {
     "cora": partial(load_planetoid, "Cora"),
     "citeseer": partial(load_planetoid, "CiteSeer"),
     "pubmed": partial(load_planetoid, "PubMed"),
+    "photo": partial(load_shchur, "Photo"),
+    "physics": partial(load_shchur, "Physics"),
+    "facebook": load_facebook,
+    "actor": partial(load_pei, "Actor"),
+    "texas": partial(load_pei, "Texas"),
+    "squirrel-filtered": partial(load_platonov, "SquirrelFiltered"),
+    "tolokers": partial(load_platonov, "Tolokers", "roc-auc"),
     "planted": planted_graph,
 }
 

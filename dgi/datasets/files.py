@@ -17,23 +17,25 @@ log = logging.getLogger(__name__)
 _TIMEOUT_SECONDS = 30
 
 
-def fetch(dataset: str, url: str, hashes: Mapping[str, str]) -> dict[str, bytes]:
-    """The content of each file in `hashes`, which maps names to SHA-256.
+def fetch(folder: str, url: str, hashes: Mapping[str, str]) -> dict[str, bytes]:
+    """The content of each file, by name. `hashes` maps paths under `url` to their SHA-256.
 
-    It returns the very bytes that it checked, so no file can change between check and use.
+    It returns the very bytes that it checked, so no file can change between check and use. An empty
+    hash accepts any content, so it is only for formats that hold no code.
     """
-    cache = platformdirs.user_cache_path("dgi", appauthor=False) / dataset / "raw"
-    given = Path(root, dataset, "raw") if (root := os.environ.get("DGI_DATA")) else None
+    cache = platformdirs.user_cache_path("dgi", appauthor=False) / folder
+    given = Path(root, folder) if (root := os.environ.get("DGI_DATA")) else None
     contents = {}
-    for name, expected in hashes.items():
+    for remote, expected in hashes.items():
+        name = Path(remote).name
         path = given / name if given and (given / name).exists() else cache / name
         content = _verified(path, expected)
         if content is None and path.parent == cache:
             try:
-                _download(f"{url}/{name}", expected, path)
+                _download(f"{url}/{remote}", expected, path)
             except OSError as error:  # which includes all of requests' errors
                 raise DGIError(
-                    f"cannot download {dataset} ({type(error).__name__}); get "
+                    f"cannot download {name} ({type(error).__name__}); get "
                     f"{', '.join(hashes)} from {url} and put them in {given or cache}"
                 ) from error
             content = _verified(path, expected)
@@ -49,7 +51,7 @@ def _verified(path: Path, expected: str) -> bytes | None:
     if not path.exists():
         return None
     content = path.read_bytes()
-    return content if hashlib.sha256(content).hexdigest() == expected else None
+    return content if expected in ("", hashlib.sha256(content).hexdigest()) else None
 
 
 def _download(url: str, expected: str, path: Path) -> None:
@@ -58,8 +60,9 @@ def _download(url: str, expected: str, path: Path) -> None:
     log.info("downloading %s", url)
     pooch.get_logger().setLevel(logging.WARNING)
     downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
+    known_hash = f"sha256:{expected}" if expected else None
     try:
-        pooch.retrieve(url, f"sha256:{expected}", path.name, path.parent, downloader=downloader)
+        pooch.retrieve(url, known_hash, path.name, path.parent, downloader=downloader)
     except ValueError as error:
         if isinstance(error, OSError):
             raise

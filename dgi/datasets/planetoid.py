@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from dgi.datasets.dataset import Dataset
+from dgi.datasets.dataset import Dataset, Split
 from dgi.datasets.files import fetch, published_hashes
 from dgi.graph import Graph, edge_matrix
 
@@ -27,7 +27,7 @@ class _Unpickler(pickle.Unpickler):
 
 
 def load_planetoid(name: str) -> Dataset:
-    contents = fetch(name, URL, published_hashes(name))
+    contents = fetch(f"{name}/raw", URL, published_hashes(name))
     prefix = f"ind.{name.lower()}."
     allx, ally, tx, ty, y, neighbours = (
         _Unpickler(io.BytesIO(contents[prefix + part]), encoding="latin1").load()
@@ -47,4 +47,4 @@ def load_planetoid(name: str) -> Dataset:
     train = np.arange(len(y))
     validation = len(y) + np.arange(_VALIDATION_NODES)
     graph = Graph(edge_matrix(ends, None, nodes), features)
-    return Dataset(graph, labels, train, validation, np.sort(test), "public split")
+    return Dataset(graph, labels, [Split(train, validation, np.sort(test))], "public split")

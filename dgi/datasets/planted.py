@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dgi.datasets.dataset import Dataset
+from dgi.datasets.dataset import Dataset, Split
 from dgi.graph import Graph, edge_matrix
 
 _CLASSES = 6
@@ -25,5 +25,5 @@ def planted_graph(
     x = random.standard_normal((nodes, features), np.float32)
     x += _CLASS_SIGNAL * random.standard_normal((_CLASSES, features), np.float32)[labels]
     graph = Graph(edge_matrix(np.stack([sources, targets]), None, nodes), x)
-    train, validation, test = np.split(random.permutation(nodes), [nodes // 20, nodes // 5])
-    return Dataset(graph, labels, train, validation, test, "random 5/15/80 split")
+    split = Split(*np.split(random.permutation(nodes), [nodes // 20, nodes // 5]))
+    return Dataset(graph, labels, [split], "random 5/15/80 split")

@@ -12,7 +12,7 @@ from typing import Any
 from dgi import datasets
 from dgi.errors import DGIError, require_known
 from dgi.estimators import DGI
-from dgi.evaluate import linear_probe
+from dgi.evaluate import linear_probe, logistic_probe
 from dgi.graph import Features
 from dgi.io import Embeddings
 
@@ -27,11 +27,12 @@ class Recipe:
     dataset: str
     model: dict[str, Any] = field(default_factory=dict)
     published: float | None = None
+    probe: str = "logistic"
 
 
 @dataclass(frozen=True)
 class Result:
-    """Test accuracy over `seeds` seeds. `scores` has each seed's, and `std` is their deviation."""
+    """The test score over `seeds` seeds. `scores` has each seed's, and `std` is their deviation."""
 
     recipe: str
     metric: str
@@ -59,7 +60,7 @@ def read_recipe(name: str) -> Recipe:
         entries = tomllib.loads(content.decode("utf-8-sig"))
     except ValueError as error:
         raise DGIError(f"{name} is not valid TOML: {error}") from error
-    kinds: dict[str, Any] = {"dataset": str, "model": dict, "published": int | float}
+    kinds: dict[str, Any] = {"dataset": str, "model": dict, "published": int | float, "probe": str}
     for key, value in entries.items():
         if not isinstance(value, kinds[require_known(f"key in {name}:", key, kinds)]):
             raise DGIError(f"{name}: {key} cannot be {value!r}")
@@ -72,6 +73,7 @@ def run(recipe: Recipe, seeds: int = 1, **overrides: Any) -> tuple[Result, Embed
     """Fit and probe with successive seeds. The embeddings are those of the first seed."""
     if seeds < 1:
         raise DGIError(f"seeds must be at least 1, not {seeds}")
+    paper = require_known("probe", recipe.probe, ["logistic", "paper"]) == "paper"
     started = time.perf_counter()
     arguments = recipe.model | overrides
     first_seed = DGI(**arguments).settings.seed
@@ -89,14 +91,19 @@ def run(recipe: Recipe, seeds: int = 1, **overrides: Any) -> tuple[Result, Embed
             "untrained": DGI(**untrained).fit_transform(data.graph),
             "raw": model.scaling_.apply(data.graph),
         }
+        split = data.split(seed)
         for name, vectors in rivals.items():
-            scores[name].append(linear_probe(vectors, data.labels, data.train, data.test, seed))
+            scores[name].append(
+                linear_probe(vectors, data.labels, split.train, split.test, seed)
+                if paper
+                else logistic_probe(vectors, data.labels, split, data.metric).test
+            )
         log.info("seed %d: %.1f%%", seed, scores["trained"][-1])
     result = Result(
         recipe=recipe.name,
-        metric="accuracy",
+        metric="accuracy" if paper else data.metric,
         unit="percent",
-        split=data.split,
+        split=data.protocol,
         mean=fmean(scores["trained"]),
         std=pstdev(scores["trained"]),
         seeds=seeds,

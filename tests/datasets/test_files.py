@@ -46,37 +46,37 @@ def server(monkeypatch, tmp_path):
 
 def test_a_file_is_downloaded_once_and_again_if_the_cache_is_damaged(server):
     for _ in range(2):
-        assert files.fetch("Toy", server.url, HASHES) == {"part": b"right"}
+        assert files.fetch("Toy/raw", server.url, HASHES) == {"part": b"right"}
     assert server.requests == 1
     (server.cache / "Toy/raw/part").write_bytes(b"rig")
-    assert files.fetch("Toy", server.url, HASHES) == {"part": b"right"}
+    assert files.fetch("Toy/raw", server.url, HASHES) == {"part": b"right"}
 
 
 def test_a_download_with_the_wrong_hash_is_discarded(server):
     server.body = b"wrong"
     with pytest.raises(DGIError, match="SHA-256"):
-        files.fetch("Toy", server.url, HASHES)
+        files.fetch("Toy/raw", server.url, HASHES)
     assert not [path for path in server.cache.rglob("*") if path.is_file()]
 
 
 def test_an_untrusted_certificate_is_refused(server, tmp_path):
     trustme.CA().cert_pem.write_to_path(tmp_path / "authority.pem")
     with pytest.raises(DGIError, match="SSLError"):
-        files.fetch("Toy", server.url, HASHES)
+        files.fetch("Toy/raw", server.url, HASHES)
     assert server.requests == 0
 
 
 def test_a_failed_download_says_what_to_put_where(server, tmp_path):
     server.status = 404
     with pytest.raises(DGIError, match="get part from") as error:
-        files.fetch("Toy", server.url, HASHES)
+        files.fetch("Toy/raw", server.url, HASHES)
     assert str(error.value).endswith(str(tmp_path / "Toy" / "raw"))
 
 
 def test_the_data_folder_comes_first(server, tmp_path):
     (tmp_path / "Toy/raw").mkdir(parents=True)
     (tmp_path / "Toy/raw/part").write_bytes(b"right")
-    assert files.fetch("Toy", server.url, HASHES) == {"part": b"right"}
+    assert files.fetch("Toy/raw", server.url, HASHES) == {"part": b"right"}
     assert server.requests == 0
 
 
@@ -90,3 +90,7 @@ def test_nothing_is_unpickled_before_its_hash_matches(local, server, tmp_path, m
         (tmp_path / "Cora/raw/ind.cora.allx").write_bytes(server.body)
     with pytest.raises(DGIError, match=r"ind\.cora\.allx does not have .* SHA-256"):
         datasets.load("cora")
+
+
+def test_a_file_with_no_pinned_hash_is_taken_as_it_is(server):
+    assert files.fetch("Toy/raw", server.url, {"deep/part": ""}) == {"part": b"right"}

@@ -16,5 +16,5 @@ def test_agrees_with_pygs_reader(name, edges, real_data):
     np.testing.assert_array_equal(ours.graph.features.toarray(), theirs.x.numpy())
     np.testing.assert_array_equal(ours.labels, theirs.y.numpy())
     masks = (theirs.train_mask, theirs.val_mask, theirs.test_mask)
-    for rows, mask in zip((ours.train, ours.validation, ours.test), masks, strict=True):
+    for rows, mask in zip(ours.split(), masks, strict=True):
         np.testing.assert_array_equal(rows, np.flatnonzero(mask.numpy()))
