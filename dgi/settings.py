@@ -11,6 +11,7 @@ from dgi.errors import DGIError, require_known
 # The settings that take an object in place of a name. A model file then records them as CUSTOM.
 PARTS = ("encoder", "corruption", "readout", "critic", "bound")
 CUSTOM = "custom"
+MULTISCALE = "multiscale"
 # The bilinear critic and its optimiser hold several dim-by-dim matrices: 1 GB each at this width.
 MAX_DIM = 16_384
 
@@ -30,6 +31,8 @@ class Settings:
     readout: str = "mean"
     critic: str = "bilinear"
     bound: str = "jensen-shannon"
+    temperature: float = 1.0
+    batch_size: int | None = None
     learning_rate: float = 1e-3
     steps: int | None = None
     patience: int = 20
@@ -43,19 +46,45 @@ class Settings:
                 object.__setattr__(self, field.name, _checked(field.name, value, kinds[0]))
         if self.dim > MAX_DIM:
             raise DGIError(f"dim may be at most {MAX_DIM}, not {self.dim}")
+        for name, needed in _MULTISCALE_NEEDS.items():
+            if self.encoder == MULTISCALE and getattr(self, name) != needed:
+                raise DGIError(f"the multiscale encoder needs {name}={needed!r}")
 
+
+_MULTISCALE_NEEDS = {"layers": 1, "corruption": "dropout", "readout": "mean", "flip_rate": None}
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "auto": {"scaling": "columns", "max_steps": 300},
+    "auto": {
+        **_MULTISCALE_NEEDS,
+        "scaling": "columns",
+        "encoder": MULTISCALE,
+        "dropout_rate": 0.3,
+        "critic": "cosine",
+        "bound": "infonce",
+        "temperature": 0.2,
+        "batch_size": 512,
+        "max_steps": 50,
+    },
     "transductive": {},
 }
+# What "auto" is with a part that only the paper's whole-graph contrast has a place for.
+_AUTO_WITH_PAPERS_PARTS = {"scaling": "columns", "max_steps": 300}
 
 
 def resolve(preset: str, overrides: Mapping[str, Any]) -> Settings:
     """The preset's settings with `overrides` on top."""
     for name in overrides:
         require_known("setting", name, [field.name for field in fields(Settings)])
-    return Settings(preset, **PRESETS[require_known("preset", preset, PRESETS)] | dict(overrides))
+    base = PRESETS[require_known("preset", preset, PRESETS)]
+    if preset == "auto" and not _suits_multiscale(overrides):
+        base = _AUTO_WITH_PAPERS_PARTS
+    return Settings(preset, **base | dict(overrides))
+
+
+def _suits_multiscale(overrides: Mapping[str, Any]) -> bool:
+    if "encoder" in overrides:
+        return bool(overrides["encoder"] == MULTISCALE)
+    return all(overrides.get(name, needed) == needed for name, needed in _MULTISCALE_NEEDS.items())
 
 
 @dataclass(frozen=True)

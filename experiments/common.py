@@ -8,6 +8,10 @@ from pathlib import Path
 import torch
 
 GRAPHS = ["Cora", "CiteSeer", "PubMed", "Photo", "generated"]
+AUTO_GRAPHS = [
+    *("cora", "citeseer", "pubmed", "photo", "physics", "facebook"),
+    *("actor", "texas", "squirrel-filtered", "tolokers"),
+]
 
 
 def raw_folder(name):
@@ -16,7 +20,6 @@ def raw_folder(name):
 
 def load_data(name):
     """A PyG `Data` with dense features, as PyG's own readers give it. Both sides start from it."""
-    from torch_geometric.data import Data
     from torch_geometric.io import read_npz, read_planetoid_data
 
     if name == "Photo":
@@ -24,10 +27,18 @@ def load_data(name):
     if name != "generated":
         return read_planetoid_data(str(raw_folder(name)), name)
     from dgi.datasets import planted_graph
+
+    # 1.2 million edges, as PyG counts them.
+    return as_data(planted_graph(nodes=170_000, edges=600_000, features=128).graph)
+
+
+def as_data(graph):
+    from torch_geometric.data import Data
+
     from dgi.graph import View
 
-    view = View.of(planted_graph(nodes=170_000, edges=600_000, features=128).graph)
-    return Data(view.x, view.adjacency.edge_index)  # 1.2 million edges, as PyG counts them
+    view = View.of(graph)
+    return Data(view.x, view.adjacency.edge_index)
 
 
 def machine(device="cpu"):

@@ -9,13 +9,15 @@ from torch import nn
 
 from dgi.errors import DGIError, require_known
 from dgi.graph import View
-from dgi.methods import DeepGraphInfomax
+from dgi.methods import DeepGraphInfomax, NeighbourhoodInfomax
 from dgi.mi import BOUNDS, CRITICS, Bound, Critic, Infomax
-from dgi.nn import CORRUPTIONS, ENCODERS, READOUTS, Compose, Encoder, PyGEncoder
-from dgi.settings import CUSTOM, Settings
+from dgi.nn import CORRUPTIONS, ENCODERS, READOUTS, Compose, Encoder, MultiScale, PyGEncoder
+from dgi.settings import CUSTOM, MULTISCALE, Settings
+
+Model = DeepGraphInfomax | NeighbourhoodInfomax
 
 _NAMED: dict[str, Mapping[str, Any]] = {
-    "encoder": ENCODERS,
+    "encoder": ENCODERS | {MULTISCALE: lambda features, dim, _: MultiScale(features, dim)},
     "corruption": CORRUPTIONS,
     "readout": READOUTS,
     "critic": CRITICS,
@@ -50,7 +52,7 @@ def output_width(encoder: Encoder, view: View) -> int:
     return int(encoder.to(view.adjacency.device, torch.float32).eval()(view).shape[1])
 
 
-def assemble(settings: Settings, parts: Mapping[str, Any], features: int) -> DeepGraphInfomax:
+def assemble(settings: Settings, parts: Mapping[str, Any], features: int) -> Model:
     def build(kind: str, *arguments: Any) -> Any:
         name = getattr(settings, kind)
         if name == CUSTOM:
@@ -60,9 +62,13 @@ def assemble(settings: Settings, parts: Mapping[str, Any], features: int) -> Dee
 
     dim = settings.dim
     encoder = build("encoder", features, dim, settings.layers)
-    infomax = Infomax(build("critic", dim, dim), build("bound"))
-    model = DeepGraphInfomax(encoder, build("corruption", settings), build("readout", dim), infomax)
-    return model.float()
+    critic = build("critic", dim, dim)
+    if settings.critic != CUSTOM:
+        critic.temperature = settings.temperature
+    infomax, corruption = Infomax(critic, build("bound")), build("corruption", settings)
+    if settings.encoder == MULTISCALE:
+        return NeighbourhoodInfomax(encoder, corruption, infomax).float()
+    return DeepGraphInfomax(encoder, corruption, build("readout", dim), infomax).float()
 
 
 class _Missing:

@@ -15,11 +15,11 @@ import torch
 from numpy.typing import NDArray
 
 from dgi.errors import DGIError, require_known
-from dgi.estimators.assembly import assemble, check_parts, copy_parts, output_width
-from dgi.graph import Graph, Scaling, View, as_graph
+from dgi.estimators.assembly import Model, assemble, check_parts, copy_parts, output_width
+from dgi.graph import Graph, Scaling, View, as_graph, neighbourhoods
 from dgi.io import Embeddings, read_model, write_model
 from dgi.io.atomic import PathLike
-from dgi.methods import DeepGraphInfomax
+from dgi.methods import NeighbourhoodInfomax
 from dgi.nn import Compose, Encoder
 from dgi.settings import CUSTOM, PARTS, Columns, Settings, resolve
 from dgi.train import pick_device, seeded, train
@@ -37,7 +37,7 @@ class DGI:
     After `fit`, `model_` holds the trained modules and `losses_` the loss of each step.
     """
 
-    model_: DeepGraphInfomax
+    model_: Model
     scaling_: Scaling
     columns_: Columns
     directed_: bool
@@ -70,7 +70,7 @@ class DGI:
         return self._encode(self._fit(as_graph(graph)))
 
     def partial_fit(self, graph: Any, steps: int) -> Self:
-        """Train a fitted model for `steps` more, with its feature scaling unchanged."""
+        """Train a fitted model for `steps` more, with all that `fit` measured unchanged."""
         graph = self._conform(graph)
         _require_edges(graph)
         view = self._view(graph, self.scaling_)
@@ -79,7 +79,9 @@ class DGI:
         for weights in self.model_.parameters():
             seed ^= zlib.crc32(weights.detach().cpu().numpy().tobytes())
         with seeded(seed, self.device):
-            self._train(deepcopy(self.model_), view, replace(self.settings, steps=steps))
+            model = deepcopy(self.model_)
+            self.losses_ = self._train(model, view, replace(self.settings, steps=steps))
+        self.model_ = model
         return self
 
     def transform(self, graph: Any) -> NDArray[np.float32]:
@@ -126,29 +128,31 @@ class DGI:
             parts = copy_parts(self.parts)
             if "encoder" in parts:
                 settings = replace(settings, dim=output_width(parts["encoder"], view))
-            self._train(
-                assemble(settings, parts, len(scaling.gain)).to(self.device), view, settings
-            )
-        self.settings, self.scaling_ = settings, scaling
+            model = assemble(settings, parts, len(scaling.gain)).to(self.device)
+            if isinstance(model, NeighbourhoodInfomax):
+                model.encoder.prepare(view)
+            losses = self._train(model, view, settings)
+            if isinstance(model, NeighbourhoodInfomax):
+                model.encoder.calibrate(view)
+        # Only now, so that a failed fit leaves the last one whole.
+        self.model_, self.losses_, self.settings, self.scaling_ = model, losses, settings, scaling
         self.columns_, self.directed_ = graph.columns, graph.directed
         return view
 
-    def _train(self, model: DeepGraphInfomax, view: View, settings: Settings) -> None:
-        """Keep `model` only once it is trained, so that a failed fit leaves the last one whole."""
+    def _train(self, model: Model, view: View, settings: Settings) -> list[float]:
+        sampled = isinstance(model, NeighbourhoodInfomax)
         # A recording would replay whatever a part did on the host, such as one draw of edge flips.
-        recordable = (
-            self.device.type == "cuda" and not self.parts and "flips" not in settings.corruption
-        )
-        if self.cuda_graph and not recordable:
-            raise DGIError(
-                "cuda_graph needs a CUDA device and built-in parts other than edge flips"
+        on_host = sampled or self.parts or "flips" in settings.corruption
+        if self.cuda_graph and (on_host or self.device.type != "cuda"):
+            raise DGIError("cuda_graph needs a CUDA device and the paper's parts, less edge flips")
+        size = settings.batch_size or view.num_nodes
+        batches = neighbourhoods(view, size) if sampled else repeat(view)
+        losses = train(model, batches, settings, progress=self.progress, cuda_graph=self.cuda_graph)
+        if losses:
+            log.info(
+                "%d steps took the loss from %.4f to %.4f", len(losses), losses[0], min(losses)
             )
-        options = {"progress": self.progress, "cuda_graph": self.cuda_graph}
-        self.losses_ = train(model, repeat(view), settings, **options)
-        self.model_ = model
-        if self.losses_:
-            first, lowest = self.losses_[0], min(self.losses_)
-            log.info("%d steps took the loss from %.4f to %.4f", len(self.losses_), first, lowest)
+        return losses
 
     def _view(self, graph: Graph, scaling: Scaling) -> View:
         view = View.of(graph, scaling.apply(graph), self.device)

@@ -20,8 +20,9 @@ class Scaling:
     """`(features - shift) * gain` by column; the kind "rows" then gives each row a unit sum.
 
     The kind "columns" standardises a column that is mostly non-zero. It divides any other by its
-    largest magnitude, which keeps counts and flags sparse. One more factor gives the rows a mean
-    squared length of 1, so that the same learning rate suits any number of columns.
+    largest magnitude, which keeps counts and flags sparse, and gives the rare ones more weight. One
+    more factor gives the rows a mean squared length of 1, so that the same learning rate suits any
+    number of columns.
     """
 
     kind: str
@@ -42,8 +43,9 @@ class Scaling:
             raise DGIError("every node has the same features, so there is nothing to learn from")
         shift, gain = np.zeros(width), np.ones(width)
         if kind == "columns":
-            spread = np.maximum(-low, high)
-            filled = np.flatnonzero(varies & ((features != 0).sum(0) > rows / 2))
+            counts = (features != 0).sum(0)
+            spread = np.maximum(-low, high) / np.sqrt(1 + np.log(rows / np.maximum(counts, 1)))
+            filled = np.flatnonzero(varies & (counts > rows / 2))
             block = as_array(features if len(filled) == width else features[:, filled])
             shift[filled], spread[filled] = block.mean(0, dtype=float), block.std(0, dtype=float)
             # A constant column teaches nothing, so later values in it must have no effect.

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from dgi.errors import DGIError
 from dgi.graph.graph import Features, Graph, as_array
-from dgi.ops import SparseMatrix, Table
+from dgi.ops import SparseMatrix, Table, take
 
 # Features with a smaller share of non-zeros multiply as sparse. The CPU's figure is the measured
 # break-even; the other is a cautious guess, as accelerators favour dense products.
@@ -51,14 +51,33 @@ class Adjacency:
         """D^-1 (A + I)."""
         return self._normalised(1, 0)
 
-    def _normalised(self, target_power: float, source_power: float) -> SparseMatrix:
-        incoming = self.matrix.T.tocsr() if self.directed else self.matrix
+    @cached_property
+    def neighbours(self) -> SparseMatrix:
+        """D^-1 A. A node that no edge enters is its own neighbour."""
+        return self._normalised(1, 0, loop_all=False)
+
+    @cached_property
+    def degree(self) -> Tensor:
+        """The number of edges into each node."""
+        counts = np.diff(self._incoming.indptr)
+        return torch.as_tensor(counts, dtype=torch.float32, device=self.device)
+
+    @cached_property
+    def _incoming(self) -> sp.csr_array:
+        return self.matrix.T.tocsr() if self.directed else self.matrix
+
+    def _normalised(
+        self, target_power: float, source_power: float, loop_all: bool = True
+    ) -> SparseMatrix:
+        incoming = self._incoming
         # A self-loop weighs the mean of the edges into its node or, with none, out of it. The
         # unit of the weights then cancels out.
         loops = np.ones(incoming.shape[0])
         for edges in (self.matrix, incoming):
             counts = np.diff(edges.indptr)
             np.divide(edges.sum(1), counts, out=loops, where=counts > 0)
+        if not loop_all:
+            loops[counts > 0] = 0
         looped = incoming + sp.diags_array(loops, format="csr")
         degree = looped.sum(1)
         looped.data *= np.repeat(degree**-target_power, np.diff(looped.indptr))
@@ -92,12 +111,15 @@ class View:
         return int(self.adjacency.matrix.shape[0])
 
     @property
+    def ordered_table(self) -> Table:
+        """The features in the nodes' order, dense or sparse."""
+        return self.table if self.rows is None else take(self.table, self.rows)
+
+    @property
     def x(self) -> Tensor:
         """A dense copy of the features, [nodes, columns]."""
-        table = self.table.to_dense()
-        if self.rows is not None:
-            return table.index_select(0, self.rows)
-        return table.clone() if isinstance(self.table, Tensor) else table
+        table = self.ordered_table
+        return table.to_dense() if isinstance(table, SparseMatrix) else table.clone()
 
     def shuffled(self) -> View:
         """The same edges, with the feature rows in random order."""

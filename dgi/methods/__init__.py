@@ -1,5 +1,6 @@
 """Methods say what is local, what is global and what is negative. None has a loss of its own."""
 
 from dgi.methods.dgi import DeepGraphInfomax
+from dgi.methods.neighbourhood import NeighbourhoodInfomax
 
-__all__ = ["DeepGraphInfomax"]
+__all__ = ["DeepGraphInfomax", "NeighbourhoodInfomax"]

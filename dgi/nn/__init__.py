@@ -2,6 +2,7 @@
 
 from dgi.nn.corruptions import CORRUPTIONS, Compose, Corruption, EdgeFlips, FeatureDropout, Shuffle
 from dgi.nn.encoders import ENCODERS, GCN, Encoder, MeanPool
+from dgi.nn.multiscale import MultiScale
 from dgi.nn.pyg import PyGEncoder
 from dgi.nn.readouts import READOUTS, AttentionReadout, MaxReadout, MeanReadout, Readout
 
@@ -19,6 +20,7 @@ __all__ = [
     "MaxReadout",
     "MeanPool",
     "MeanReadout",
+    "MultiScale",
     "PyGEncoder",
     "Readout",
     "Shuffle",

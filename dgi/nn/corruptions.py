@@ -7,11 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import nn
-from torch.nn.functional import dropout
 
 from dgi.errors import DGIError
 from dgi.graph import View
-from dgi.ops import SparseMatrix
+from dgi.ops import SparseMatrix, Table
 from dgi.settings import Settings
 
 Corruption = Callable[[View], View]
@@ -34,10 +33,13 @@ class FeatureDropout(nn.Module):
         self.rate = _probability("dropout", rate)
 
     def forward(self, view: View) -> View:
-        table = view.table
-        if isinstance(table, SparseMatrix):
-            return replace(view, table=table.with_values(dropout(table.values, self.rate)))
-        return replace(view, table=dropout(table, self.rate))
+        return replace(view, table=self.of_table(view.table))
+
+    def of_table(self, table: Table) -> Table:
+        values = table.values if isinstance(table, SparseMatrix) else table
+        # torch's own dropout takes several times as long on the CPU.
+        values = torch.rand_like(values).ge_(self.rate).div_(1 - self.rate) * values
+        return table.with_values(values) if isinstance(table, SparseMatrix) else values
 
 
 class EdgeFlips(nn.Module):

@@ -13,8 +13,7 @@ from dgi.ops.aggregation import Aggregation, Term, aggregate
 from dgi.ops.buffers import empty, tuned
 from dgi.ops.sparse import SparseMatrix
 from dgi.ops.strips import to_strips
-
-Table = Tensor | SparseMatrix
+from dgi.ops.tables import Table
 
 # Dense multiply-adds that fit in the time of one that gathers its row from main memory.
 _GATHER_COST = 16

@@ -30,17 +30,18 @@ class SparseMatrix:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def to_scipy(self) -> sp.csr_array:
+    @cached_property
+    def on_host(self) -> sp.csr_array:
         arrays = (self.values, self.columns, self.offsets)
         return sp.csr_array(tuple(array.cpu().numpy() for array in arrays), shape=self.shape)
 
     def to_dense(self) -> Tensor:
-        return torch.as_tensor(self.to_scipy().toarray(), device=self.values.device)
+        return torch.as_tensor(self.on_host.toarray(), device=self.values.device)
 
     def with_values(self, values: Tensor) -> SparseMatrix:
         """The same pattern with other values. Its transpose costs one gather."""
         other = copy(self)
-        for derived in ("transposed", "scheduled_values"):
+        for derived in ("on_host", "transposed", "scheduled_values"):
             vars(other).pop(derived, None)
         other.values, other._origin = values, self._origin or self
         return other
@@ -48,7 +49,7 @@ class SparseMatrix:
     @cached_property
     def transposed(self) -> SparseMatrix:
         if self._origin is None:
-            return SparseMatrix(self.to_scipy().T.tocsr(), self.values.device)
+            return SparseMatrix(self.on_host.T.tocsr(), self.values.device)
         return self._origin.transposed.with_values(self.values[self._origin._column_order])
 
     @cached_property
@@ -57,7 +58,7 @@ class SparseMatrix:
 
     @cached_property
     def schedule(self) -> Schedule:
-        return schedule(self.to_scipy()) if self._origin is None else self._origin.schedule
+        return schedule(self.on_host) if self._origin is None else self._origin.schedule
 
     @cached_property
     def scheduled_values(self) -> NDArray[np.float32]:

@@ -39,6 +39,24 @@ def test_every_part_learns_and_survives_a_save(part, weighted_graph, device, tmp
     assert_array_equal(loaded.transform(weighted_graph), vectors)
 
 
+@pytest.mark.parametrize("part", [{}, *NAMED_PARTS[-len(mi.CRITICS) - len(mi.BOUNDS) :]], ids=str)
+def test_the_default_takes_any_critic_or_bound(part, weighted_graph, device, tmp_path):
+    model = DGI(dim=40, steps=60, learning_rate=0.01, device=device, **part).fit(weighted_graph)
+    assert isinstance(model.model_.encoder, nn.MultiScale)
+    assert np.mean(model.losses_[-20:]) < np.mean(model.losses_[:3])
+    model.save(tmp_path / "model")
+    loaded = dgi.load(tmp_path / "model", device=device)
+    assert_array_equal(loaded.transform(weighted_graph), model.transform(weighted_graph))
+
+
+@pytest.mark.parametrize("part", [{"encoder": "gcn"}, {"layers": 2}, {"readout": "max"}], ids=str)
+def test_a_part_of_the_papers_selects_the_papers_model(part):
+    paper = DGI("transductive", scaling="columns", max_steps=300, **part).settings
+    assert DGI(**part).settings == replace(paper, preset="auto")
+    with pytest.raises(DGIError, match="multiscale encoder needs layers=1"):
+        DGI(encoder="multiscale", layers=2)
+
+
 def test_a_seed_repeats_and_a_refit_starts_afresh(graph):
     model = DGI(corruption="shuffle+dropout+flips", **SMALL)
     first = model.fit_transform(graph)

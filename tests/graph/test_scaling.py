@@ -20,7 +20,8 @@ def scaled(graph, kind):
 def test_columns(container):
     stamps = 1_700_000_000_000 + np.array([0, 0, 2, 2])
     features = np.c_[stamps, [0, -8, 0, 2], [7, 7, 7, 7], [0, 0, 0, 0]]
-    expected = [[-1, 0, 0, 0], [-1, -1, 0, 0], [1, 0, 0, 0], [1, 0.25, 0, 0]]
+    rarity = np.sqrt(1 + np.log(4 / 2))
+    expected = [[-1, 0, 0, 0], [-1, -rarity, 0, 0], [1, 0, 0, 0], [1, rarity / 4, 0, 0]]
     length = np.sqrt(np.square(expected).sum(1).mean())
     np.testing.assert_allclose(
         scaled(nodes(container(features)), "columns"), expected / length, 1e-6
