@@ -8,10 +8,10 @@ from dgi.errors import DGIError
 if TYPE_CHECKING:
     from dgi.estimators import DGI, load
     from dgi.graph import Graph, as_graph
-    from dgi.io import Embeddings, read_graph
+    from dgi.io import Embeddings, convert, read_graph
 
 __version__ = "0.1.0.dev0"
-__all__ = ["DGI", "DGIError", "Embeddings", "Graph", "as_graph", "load", "read_graph"]
+__all__ = ["DGI", "DGIError", "Embeddings", "Graph", "as_graph", "convert", "load", "read_graph"]
 
 _HOMES = {
     "DGI": "estimators",
@@ -19,6 +19,7 @@ _HOMES = {
     "Graph": "graph",
     "as_graph": "graph",
     "Embeddings": "io",
+    "convert": "io",
     "read_graph": "io",
 }
 _PACKAGES = ("datasets", "evaluate", "graph", "methods", "mi", "nn", "recipes")

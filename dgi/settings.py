@@ -28,13 +28,17 @@ class Settings:
     corruption: str = "shuffle"
     dropout_rate: float = 0.5
     flip_rate: float | None = None
+    negatives: str = "corrupted"
     readout: str = "mean"
     critic: str = "bilinear"
     bound: str = "jensen-shannon"
     temperature: float = 1.0
     batch_size: int | None = None
+    fanout: int = 10
+    last_fanout: int = 25
     learning_rate: float = 1e-3
     steps: int | None = None
+    epochs: int | None = None
     patience: int = 20
     max_steps: int = 10_000
     seed: int = 0
@@ -46,12 +50,19 @@ class Settings:
                 object.__setattr__(self, field.name, _checked(field.name, value, kinds[0]))
         if self.dim > MAX_DIM:
             raise DGIError(f"dim may be at most {MAX_DIM}, not {self.dim}")
+        require_known("kind of negatives", self.negatives, ["corrupted", "other-graph", "batch"])
         for name, needed in _MULTISCALE_NEEDS.items():
             if self.encoder == MULTISCALE and getattr(self, name) != needed:
                 raise DGIError(f"the multiscale encoder needs {name}={needed!r}")
 
 
-_MULTISCALE_NEEDS = {"layers": 1, "corruption": "dropout", "readout": "mean", "flip_rate": None}
+_MULTISCALE_NEEDS = {
+    "layers": 1,
+    "corruption": "dropout",
+    "flip_rate": None,
+    "negatives": "corrupted",
+    "readout": "mean",
+}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "auto": {
@@ -66,6 +77,35 @@ PRESETS: dict[str, dict[str, Any]] = {
         "max_steps": 50,
     },
     "transductive": {},
+    "sampled": {
+        "scaling": "none",
+        "encoder": "skip",
+        "layers": 3,
+        "batch_size": 256,
+        "learning_rate": 1e-5,
+        "epochs": 150,
+    },
+    "multigraph": {
+        "scaling": "none",
+        "encoder": "dense-skip",
+        "layers": 3,
+        "corruption": "dropout",
+        "dropout_rate": 0.9,
+        "negatives": "other-graph",
+        "batch_size": 1,
+        "epochs": 20,
+    },
+    "infograph": {
+        "scaling": "columns",
+        "encoder": "gin",
+        "dim": 128,
+        "layers": 4,
+        "negatives": "batch",
+        "readout": "sum",
+        "critic": "separable",
+        "batch_size": 128,
+        "epochs": 20,
+    },
 }
 # What "auto" is with a part that only the paper's whole-graph contrast has a place for.
 _AUTO_WITH_PAPERS_PARTS = {"scaling": "columns", "max_steps": 300}

@@ -15,7 +15,7 @@ from dgi.graph import Scaling, View
 from dgi.nn import multiscale
 from dgi.ops import product
 
-GRAPHS = ["cora", "pubmed", "actor", "texas", "squirrel-filtered", "tolokers"]
+GRAPHS = ["cora", "citeseer", "pubmed", "actor", "texas", "squirrel-filtered", "tolokers"]
 
 
 @cache
@@ -50,7 +50,9 @@ def propagated(graph, seed):
     view = View.of(graph, Scaling.fit(graph, "columns").apply(graph))
     diffused = features = view.x - view.x.mean(0)
     for _ in range(multiscale.HOPS):
-        diffused = product(view.adjacency.symmetric, diffused).lerp(features, multiscale._RESTART)
+        diffused = product(view.adjacency.whole.symmetric, diffused).lerp(
+            features, multiscale._RESTART
+        )
     return diffused.numpy()
 
 

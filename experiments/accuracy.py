@@ -17,7 +17,11 @@ def supervised_gcn(data, seed):
     torch.manual_seed(seed)
     split = data.split()
     view = View.of(data.graph, Scaling.fit(data.graph, "rows").apply(data.graph))
-    x, edges, labels = view.table, [Term(view.adjacency.symmetric)], torch.from_numpy(data.labels)
+    x, edges, labels = (
+        view.table,
+        [Term(view.adjacency.whole.symmetric)],
+        torch.from_numpy(data.labels),
+    )
     first, second = (
         torch.nn.init.xavier_uniform_(torch.empty(shape)).requires_grad_()
         for shape in [(x.shape[1], 16), (16, int(labels.max()) + 1)]
@@ -50,7 +54,7 @@ def main():
     header("Recipe", "Raw features", "Untrained encoder", "Supervised GCN", "DGI", "Published DGI")
     for name in options.recipes:
         recipe = dgi.recipes.read_recipe(name)
-        result, _ = dgi.recipes.run(recipe, options.seeds, progress=False)
+        result = dgi.recipes.run(recipe, options.seeds, progress=False)
         data = dgi.datasets.load(recipe.dataset)
         gcn = [supervised_gcn(data, seed) for seed in range(options.seeds)]
         row(

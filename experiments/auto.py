@@ -1,6 +1,7 @@
 """Test scores of the default model on ten graphs, beside raw features and the paper's DGI."""
 
 import argparse
+from math import nan
 from statistics import fmean, pstdev
 
 import dgi
@@ -30,7 +31,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("graphs", nargs="*", default=AUTO_GRAPHS)
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--pyg", action="store_true", help="train the paper's DGI in PyG")
+    parser.add_argument("--peer", choices=["dgi", "pyg", "none"], default="dgi", help="paper's DGI")
     options = parser.parse_args()
     header("Graph", "Raw features", "Paper's DGI", "auto")
     accuracies = []
@@ -38,7 +39,9 @@ def main():
         data = dgi.datasets.load(name)
         splits = min(len(data.splits), options.seeds)
         raw = fmean(scores(data, [data.graph.features] * splits))
-        paper = fmean(scores(data, [papers_dgi(data.graph, options.pyg)] * splits))
+        paper = nan
+        if options.peer != "none":
+            paper = fmean(scores(data, [papers_dgi(data.graph, options.peer == "pyg")] * splits))
         fits = (dgi.DGI(seed=seed).fit_transform(data.graph) for seed in range(options.seeds))
         auto = scores(data, fits)
         row(name, f"{raw:.1f}", f"{paper:.1f}", f"{fmean(auto):.2f} ± {pstdev(auto):.1f}")

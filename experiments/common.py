@@ -2,6 +2,8 @@
 
 import os
 import platform
+import subprocess
+import time
 from importlib.metadata import version
 from pathlib import Path
 
@@ -50,6 +52,21 @@ def machine(device="cpu"):
         name = f"{rows.get('model name')} (family {rows.get('cpu family')})"
     libraries = ", ".join(f"{p} {version(p)}" for p in ("torch", "torch-geometric", "numba"))
     return f"{name}, {torch.get_num_threads()} threads; {libraries}; float32 on every side"
+
+
+def watched(command, folder=None):
+    """A process's seconds, and its peak resident and anonymous gigabytes. It needs Linux."""
+    start, peaks = time.perf_counter(), {"VmHWM": 0, "RssAnon": 0}
+    with subprocess.Popen(command, cwd=folder) as process:
+        while process.poll() is None:
+            for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
+                name, _, value = line.partition(":")
+                if name in peaks:
+                    peaks[name] = max(peaks[name], int(value.split()[0]) * 1024 / 1e9)
+            time.sleep(0.02)
+    if process.returncode:
+        raise SystemExit(f"{command} failed")
+    return time.perf_counter() - start, *peaks.values()
 
 
 def header(*names):

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 import typer
 
 from dgi import __version__
+from dgi.cli.convert import convert
 from dgi.cli.embed import embed
+from dgi.cli.options import is_leader
 from dgi.cli.run import demo, run
 from dgi.errors import DGIError
 
@@ -18,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, embed, run):
+for command in (demo, embed, convert, run):
     app.command()(command)
 
 
@@ -46,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log, handler = logging.getLogger("dgi"), logging.StreamHandler()
     level = log.level
     log.addHandler(handler)
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.INFO if is_leader() else logging.ERROR)
     try:
         return int(app(arguments, prog_name="dgi", standalone_mode=False) or 0)
     except typer.TyperException as error:
@@ -58,7 +60,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (MemoryError, RuntimeError) as error:
         if isinstance(error, RuntimeError) and "memory" not in str(error):  # torch's way to say it
             raise
-        return _fail("out of memory; a smaller --dim needs less")
+        return _fail(
+            "out of memory; a smaller --dim or --batch-size needs less, and so does dgi convert"
+        )
     finally:
         log.removeHandler(handler)
         log.setLevel(level)

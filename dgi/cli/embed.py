@@ -6,40 +6,49 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
-from dgi.cli.options import OUTPUT, Device, Steps, check_export, given
+from dgi.cli import options
+from dgi.cli.options import given
 from dgi.errors import DGIError
 
 
 def embed(
-    edges: Annotated[Path, Argument(help="CSV with a source and a target in each row.")],
-    nodes: Annotated[list[Path], Option(help="CSV with an id and numeric features in each row.")],
-    output: Annotated[Path, OUTPUT],
-    source_column: Annotated[str | None, Option(help="Default: source, or the first.")] = None,
-    target_column: Annotated[str | None, Option(help="Default: target, or the next.")] = None,
-    weight_column: Annotated[str | None, Option(help="Default: weight, if there is one.")] = None,
-    id_column: Annotated[str | None, Option(help="Default: id, or the first.")] = None,
-    label_column: Annotated[list[str] | None, Option(help="Never used as a feature.")] = None,
-    exclude: Annotated[
-        list[str] | None, Option(help="A node column to leave out; repeatable.")
+    edges: Annotated[
+        Path, Argument(help="CSV with a source and a target in each row, or a converted folder.")
+    ],
+    output: Annotated[Path, options.OUTPUT],
+    nodes: Annotated[list[Path] | None, options.NODES] = None,
+    source_column: options.SourceColumn = None,
+    target_column: options.TargetColumn = None,
+    weight_column: options.WeightColumn = None,
+    id_column: options.IdColumn = None,
+    label_column: options.LabelColumn = None,
+    exclude: options.Exclude = None,
+    directed: options.Directed = False,
+    preset: Annotated[
+        str | None, Option(help="auto, or the paper's transductive or sampled.")
     ] = None,
-    directed: Annotated[bool, Option("--directed", help="Only targets see their sources.")] = False,
-    preset: Annotated[str | None, Option(help="auto, or transductive for the paper's.")] = None,
     dim: Annotated[int | None, Option(help="Width of the embeddings.")] = None,
-    steps: Steps = None,
+    steps: options.Steps = None,
+    batch_size: Annotated[int | None, Option(help="Train on samples of this many nodes.")] = None,
     seed: Annotated[int | None, Option(help="The same seed repeats a run.")] = None,
-    device: Device = None,
+    device: options.Device = None,
+    checkpoint: options.Checkpoint = None,
+    resume: options.Resume = False,
     save: Annotated[Path | None, Option(help="Write the model to this file.")] = None,
     load: Annotated[
         Path | None, Option(help="Use this model; it trains only with --steps.")
     ] = None,
+    only: Annotated[Path | None, Option(help="Embed only these ids, one on each line.")] = None,
 ) -> None:
     """Train on your graph and export a vector for each node."""
-    if len(nodes) > 1:
-        raise DGIError("--nodes takes one file; join the tables by id first")
+    edges.stat()  # for a plain error about a missing file
+    table = None if edges.is_dir() and not nodes else options.one_file(nodes or [])
     if load and (fixed := given(preset=preset, dim=dim)):
         raise DGIError(f"--{next(iter(fixed))} cannot change a model opened with --load")
-    check_export(output, save, inputs=[edges, *nodes, load])
+    inputs = [*edges.iterdir()] if edges.is_dir() else [edges]
+    options.check_export(output, save, checkpoint, inputs=[*inputs, table, load, only])
     import dgi
+    from dgi.io import read_ids
 
     reading = given(
         source_column=source_column,
@@ -49,20 +58,24 @@ def embed(
         label_column=label_column,
         exclude=exclude,
     )
+    running = given(device=device, distributed=options.is_distributed())
+    training = given(seed=seed, batch_size=batch_size)
     if load:
-        model = dgi.load(load, **given(device=device))
-        model.settings = replace(model.settings, **given(seed=seed))
+        model = dgi.load(load, **running)
+        model.settings = replace(model.settings, **training)
         reading.update(like=model.columns_, feature_columns=model.scaling_.names)
-        graph = dgi.read_graph(edges, nodes[0], directed=directed or model.directed_, **reading)
-        if steps:
-            model.partial_fit(graph, steps)
+        directed = directed or model.directed_
     else:
-        model = dgi.DGI(**given(device=device, preset=preset, dim=dim, steps=steps, seed=seed))
-        graph = dgi.read_graph(edges, nodes[0], directed=directed, **reading)
-        model.fit(graph)
+        model = dgi.DGI(**running, **training, **given(preset=preset, dim=dim, steps=steps))
+    graph = dgi.read_graph(edges, table, directed=directed, **reading)
+    if ids := read_ids(only) if only else None:
+        graph.rows(ids)  # an unknown id should fail before training
+    if not load:
+        model.fit(graph, checkpoint=checkpoint, resume=resume)
+    elif steps:
+        model.partial_fit(graph, steps, checkpoint=checkpoint, resume=resume)
     if save:
         model.save(save)
-        echo(f"wrote the model to {save}", err=True)
-    embeddings = model.embed(graph)
-    embeddings.save(output)
-    echo(f"wrote {embeddings} to {output}", err=True)
+        if options.is_leader():
+            echo(f"wrote the model to {save}", err=True)
+    model.export(graph, output, ids)

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, echo
 
-from dgi.cli.options import OUTPUT, Device, Steps, check_export, given
+from dgi.cli.options import OUTPUT, Device, Steps, check_export, given, is_distributed, is_leader
 
 if TYPE_CHECKING:
     from dgi.recipes import Result
 
 
 def run(
-    recipe: Annotated[str, Argument(help="cora, citeseer, pubmed or a TOML file.")],
+    recipe: Annotated[str, Argument(help="cora, ppi, reddit and more, or a TOML file.")],
     output: Annotated[Path | None, OUTPUT] = None,
     seeds: Annotated[int, Option(help="Average over this many seeds.")] = 1,
     steps: Steps = None,
@@ -26,12 +26,10 @@ def run(
 
     if output:
         check_export(output, inputs=[])
-    options = given(steps=steps, device=device)
-    result, embeddings = recipes.run(recipes.read_recipe(recipe), seeds, **options)
-    echo(json.dumps(asdict(result)) if as_json else _report(result))
-    if output:
-        embeddings.save(output)
-        echo(f"wrote {embeddings} to {output}", err=True)
+    options = given(steps=steps, device=device, distributed=is_distributed())
+    result = recipes.run(recipes.read_recipe(recipe), seeds, output, **options)
+    if is_leader():
+        echo(json.dumps(asdict(result)) if as_json else _report(result))
 
 
 def demo(

@@ -5,6 +5,8 @@ from functools import partial
 
 from dgi.datasets.benchmarks import load_facebook, load_pei, load_platonov, load_shchur
 from dgi.datasets.dataset import Dataset, Split
+from dgi.datasets.large import load_molbace, load_ogbn, load_reddit
+from dgi.datasets.lists import load_ppi, load_tu
 from dgi.datasets.planetoid import load_planetoid
 from dgi.datasets.planted import planted_graph
 from dgi.errors import require_known
@@ -22,6 +24,15 @@ DATASETS: dict[str, Callable[[], Dataset]] = {
     "texas": partial(load_pei, "Texas"),
     "squirrel-filtered": partial(load_platonov, "SquirrelFiltered"),
     "tolokers": partial(load_platonov, "Tolokers", "roc-auc"),
+    "ppi": load_ppi,
+    "reddit": load_reddit,
+    "ogbn-arxiv": partial(load_ogbn, "arxiv", "time"),
+    "ogbn-products": partial(load_ogbn, "products", "sales_ranking"),
+    "ogbn-papers100m": partial(load_ogbn, "papers100M", "time"),
+    "mutag": partial(load_tu, "MUTAG"),
+    "proteins": partial(load_tu, "PROTEINS"),
+    "imdb-binary": partial(load_tu, "IMDB-BINARY"),
+    "ogbg-molbace": load_molbace,
     "planted": planted_graph,
 }
 

@@ -1,19 +1,20 @@
-"""A graph for node classification."""
+"""A graph, or a list of graphs, with labels and splits."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dgi.errors import DGIError
 from dgi.graph import Graph
 
 _RANDOM_SPLITS = 10
 
 
 class Split(NamedTuple):
-    """Rows of the graph."""
+    """Rows of the labels."""
 
     train: NDArray[np.int64]
     validation: NDArray[np.int64]
@@ -22,17 +23,36 @@ class Split(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`labels` has a class per node, and `protocol` says where the splits come from."""
+    """`labels` has a class, or a row of flags, for each node or graph: `level` says which.
+
+    `protocol` says where the splits come from. With none, the probe cross-validates.
+    """
 
     graph: Graph
     labels: NDArray[np.int64]
     splits: Sequence[Split]
     protocol: str
     metric: str = "accuracy"
+    level: Literal["node", "graph"] = "node"
+    unlabelled: NDArray[np.int64] | None = None  # rows of a split that no probe may use
 
     def split(self, seed: int = 0) -> Split:
         """Successive seeds take the splits in turn."""
-        return self.splits[seed % len(self.splits)]
+        split = self.splits[seed % len(self.splits)]
+        if self.unlabelled is None:
+            return split
+        return Split(*(np.setdiff1d(rows, self.unlabelled) for rows in split))
+
+    def training_graph(self, seed: int = 0) -> Graph:
+        """The graph without the validation and test nodes of a split."""
+        if not self.splits:
+            raise DGIError("a data set with no split cannot be trained on inductively")
+        _, *hidden = self.splits[seed % len(self.splits)]
+        keep = np.ones(len(self.labels), bool)
+        keep[np.concatenate(hidden)] = False
+        if self.level == "graph" and self.graph.sizes is not None:
+            keep = keep.repeat(self.graph.sizes)
+        return self.graph.subgraph(np.flatnonzero(keep))
 
 
 def split_at_random(graph: Graph, labels: NDArray[np.int64]) -> Dataset:

@@ -3,18 +3,54 @@
 import hashlib
 import logging
 import os
+import shutil
 import tomllib
-from collections.abc import Mapping
+import zipfile
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 
 import platformdirs
 
 from dgi.errors import DGIError
+from dgi.io import atomic_write
 
 log = logging.getLogger(__name__)
 
 _TIMEOUT_SECONDS = 30
+
+
+def places(folder: str) -> tuple[Path | None, Path]:
+    """The folder under `DGI_DATA`, if that is set, and under the user's cache."""
+    given = Path(root, folder) if (root := os.environ.get("DGI_DATA")) else None
+    return given, platformdirs.user_cache_path("dgi", appauthor=False) / folder
+
+
+def unpacked(folder: str, url: str, names: Sequence[str], download: bool = True) -> Path:
+    """A folder that has the files `names`, which come from the zip archive at `url`."""
+    given, cache = places(folder)
+    for place in filter(None, (given, cache)):
+        if all((place / name).is_file() for name in names):
+            return place
+    advice = f"get {', '.join(names)} from {url} and put them in {given or cache}"
+    if not download:
+        raise DGIError(f"{folder} is too large to download unasked; {advice}")
+    try:
+        _download(url, "", archive := cache / "download.zip")
+    except OSError as error:
+        raise DGIError(f"cannot download {folder} ({type(error).__name__}); {advice}") from error
+    try:
+        with zipfile.ZipFile(archive) as packed:
+            for name in names:
+                (member,) = (m for m in packed.namelist() if f"/{m}".endswith(f"/{name}"))
+                (cache / name).parent.mkdir(parents=True, exist_ok=True)
+                with packed.open(member) as source, atomic_write(cache / name) as target:
+                    shutil.copyfileobj(source, target)
+    except (ValueError, zipfile.BadZipFile) as error:
+        raise DGIError(f"{url} is not the expected archive; {advice}") from error
+    finally:
+        archive.unlink()
+    return cache
 
 
 def fetch(folder: str, url: str, hashes: Mapping[str, str]) -> dict[str, bytes]:
@@ -23,9 +59,7 @@ def fetch(folder: str, url: str, hashes: Mapping[str, str]) -> dict[str, bytes]:
     It returns the very bytes that it checked, so no file can change between check and use. An empty
     hash accepts any content, so it is only for formats that hold no code.
     """
-    cache = platformdirs.user_cache_path("dgi", appauthor=False) / folder
-    given = Path(root, folder) if (root := os.environ.get("DGI_DATA")) else None
-    contents = {}
+    (given, cache), contents = places(folder), {}
     for remote, expected in hashes.items():
         name = Path(remote).name
         path = given / name if given and (given / name).exists() else cache / name

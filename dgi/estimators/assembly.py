@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any, NoReturn
 
+import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import nn
 
 from dgi.errors import DGIError, require_known
-from dgi.graph import View
+from dgi.graph import Adjacency, Source, View
 from dgi.methods import DeepGraphInfomax, NeighbourhoodInfomax
 from dgi.mi import BOUNDS, CRITICS, Bound, Critic, Infomax
 from dgi.nn import CORRUPTIONS, ENCODERS, READOUTS, Compose, Encoder, MultiScale, PyGEncoder
@@ -47,9 +49,11 @@ def copy_parts(parts: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @torch.no_grad()
-def output_width(encoder: Encoder, view: View) -> int:
-    """Run the encoder once, which also gives lazy layers their weights."""
-    return int(encoder.to(view.adjacency.device, torch.float32).eval()(view).shape[1])
+def output_width(encoder: Encoder, source: Source) -> int:
+    """Run the encoder on two linked nodes, which also gives lazy layers their weights."""
+    pair = Adjacency(sp.csr_array(1 - np.eye(2)), False, source.device)
+    view = View(source.features(slice(0, 2)), pair)
+    return int(encoder.to(source.device, torch.float32).eval()(view).shape[1])
 
 
 def assemble(settings: Settings, parts: Mapping[str, Any], features: int) -> Model:
@@ -68,6 +72,8 @@ def assemble(settings: Settings, parts: Mapping[str, Any], features: int) -> Mod
     infomax, corruption = Infomax(critic, build("bound")), build("corruption", settings)
     if settings.encoder == MULTISCALE:
         return NeighbourhoodInfomax(encoder, corruption, infomax).float()
+    if settings.negatives == "batch":
+        corruption = None
     return DeepGraphInfomax(encoder, corruption, build("readout", dim), infomax).float()
 
 

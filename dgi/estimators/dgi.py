@@ -3,36 +3,40 @@
 from __future__ import annotations
 
 import logging
+import tempfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import asdict, replace
-from itertools import repeat
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from dgi.errors import DGIError, require_known
 from dgi.estimators.assembly import Model, assemble, check_parts, copy_parts, output_width
-from dgi.graph import Graph, Scaling, View, as_graph, neighbourhoods
-from dgi.io import Embeddings, read_model, write_model
+from dgi.estimators.batching import choose_batches, placed, scheduled
+from dgi.estimators.inference import Vectors, joined, node_chunks, pooled
+from dgi.graph import Graph, Scaling, Source, Streamed, View, WholeGraph, as_graph
+from dgi.io import Embeddings, read_model, write_embeddings, write_model
 from dgi.io.atomic import PathLike
-from dgi.methods import NeighbourhoodInfomax
-from dgi.nn import Compose, Encoder
+from dgi.nn import Compose, Encoder, MultiScale
 from dgi.settings import CUSTOM, PARTS, Columns, Settings, resolve
-from dgi.train import pick_device, seeded, train
+from dgi.train import Checkpoint, Team, pick_device, seeded, train
 
 log = logging.getLogger(__name__)
+
+Level = Literal["node", "graph"]
 
 
 class DGI:
     """Deep Graph Infomax: node embeddings from edges and features, with no labels.
 
-    `preset` is "auto", or "transductive" for the paper's model. Any field of
-    `dgi.settings.Settings` overrides it: `dim`, `steps`, `seed`, `layers` and so on. `encoder`,
-    `corruption`, `readout`, `critic` and `bound` each take a name or your own object.
+    `preset` is "auto"; the paper's "transductive", "sampled" or "multigraph"; or "infograph". Any
+    field of `dgi.settings.Settings` overrides it: `dim`, `steps`, `batch_size` and so on.
+    `encoder`, `corruption`, `readout`, `critic` and `bound` each take a name or your own object.
+    With `distributed`, the workers that torchrun started share every call, and the first writes.
 
     After `fit`, `model_` holds the trained modules and `losses_` the loss of each step.
     """
@@ -50,6 +54,7 @@ class DGI:
         device: str | torch.device = "auto",
         progress: bool = True,
         cuda_graph: bool = False,
+        distributed: bool = False,
         **settings: Any,
     ) -> None:
         if isinstance(settings.get("corruption"), list | tuple):
@@ -57,47 +62,66 @@ class DGI:
         self.parts = {k: v for k, v in settings.items() if k in PARTS and not isinstance(v, str)}
         self.settings = resolve(preset, settings | dict.fromkeys(self.parts, CUSTOM))
         check_parts(self.settings, self.parts)
-        self.device = pick_device(device)
+        self.device = pick_device(device, distributed)
+        self.team = Team(self.device if distributed else None)
         self.progress = progress
         self.cuda_graph = cuda_graph
 
-    def fit(self, graph: Any) -> Self:
-        """Train from the start on a `Graph`, or on anything that `as_graph` converts."""
-        self._fit(as_graph(graph))
+    def fit(self, graph: Any, *, checkpoint: PathLike | None = None, resume: bool = False) -> Self:
+        """Train from the start on a `Graph`, or on anything that `as_graph` converts.
+
+        The file `checkpoint` follows the run. With `resume`, the run goes on from it if it exists.
+        """
+        self._fit(as_graph(graph), checkpoint, resume)
         return self
 
-    def fit_transform(self, graph: Any) -> NDArray[np.float32]:
-        return self._encode(self._fit(as_graph(graph)))
+    def fit_transform(self, graph: Any) -> Vectors:
+        source = self._fit(graph := as_graph(graph), None, False)
+        return joined(self._chunks(source), graph.num_nodes, self.settings.dim)
 
-    def partial_fit(self, graph: Any, steps: int) -> Self:
+    def partial_fit(
+        self, graph: Any, steps: int, *, checkpoint: PathLike | None = None, resume: bool = False
+    ) -> Self:
         """Train a fitted model for `steps` more, with all that `fit` measured unchanged."""
-        graph = self._conform(graph)
-        _require_edges(graph)
-        view = self._view(graph, self.scaling_)
-        # The weights enter the seed, or every call would draw the same corruptions again.
+        streamed = Streamed(self._conform(graph), self.scaling_, self.device)
+        _require_edges(streamed.graph)
+        # The weights enter the seed, or every call would draw the same batches again.
         seed = self.settings.seed
         for weights in self.model_.parameters():
             seed ^= zlib.crc32(weights.detach().cpu().numpy().tobytes())
+        model, settings = deepcopy(self.model_), replace(self.settings, steps=steps, seed=seed)
         with seeded(seed, self.device):
-            model = deepcopy(self.model_)
-            self.losses_ = self._train(model, view, replace(self.settings, steps=steps))
+            source = self._placed(streamed)
+            self.losses_ = self._train(model, streamed, source, settings, checkpoint, resume)
         self.model_ = model
         return self
 
-    def transform(self, graph: Any) -> NDArray[np.float32]:
+    def transform(self, graph: Any) -> Vectors:
         """A vector for each node, [nodes, dim], in the order of a graph that may be new."""
-        return self._encode(self._view(self._conform(graph), self.scaling_))
+        streamed = Streamed(self._conform(graph), self.scaling_, self.device)
+        return joined(self._chunks(streamed), streamed.num_nodes, self.settings.dim)
 
     def embed(
-        self, graph: Any, ids: Iterable[object] | None = None, level: Literal["node"] = "node"
+        self, graph: Any, ids: Iterable[object] | None = None, level: Level = "node"
     ) -> Embeddings:
-        """The vectors of `transform` with their ids: all of them, or `ids` in that order."""
-        require_known("level", level, ["node"])
-        graph = self._conform(graph)
-        if ids is None:
-            return Embeddings(graph.ids, self.transform(graph))
-        rows = graph.rows(ids)
-        return Embeddings([graph.ids[row] for row in rows], self.transform(graph)[rows])
+        """Vectors with their ids: all of them, or `ids` in that order.
+
+        With `ids`, only the nodes within the model's reach of them are read. At the level "graph",
+        each graph of a list gets a vector, and its place in the list as its id.
+        """
+        names, chunks = self._embed(graph, ids, level)
+        return Embeddings(names, joined(chunks, len(names), self.settings.dim))
+
+    def export(
+        self, graph: Any, path: PathLike, ids: Iterable[object] | None = None, level: Level = "node"
+    ) -> None:
+        """Like `embed(...).save(path)`, but the vectors go to the file a chunk at a time."""
+        names, chunks = self._embed(graph, ids, level, Path(path).resolve().parent)
+        if self.team.leads:
+            write_embeddings(path, names, self.settings.dim, chunks)
+            log.info("wrote %s vectors of dim %d to %s", f"{len(names):,}", self.settings.dim, path)
+        for _ in chunks:  # the other workers' share
+            pass
 
     def save(self, path: PathLike) -> None:
         """Write one safetensors file, for `dgi.load`."""
@@ -111,61 +135,109 @@ class DGI:
         }
         scaling = {"scaling.shift": self.scaling_.shift, "scaling.gain": self.scaling_.gain}
         tensors = {name: torch.from_numpy(array) for name, array in scaling.items()}
-        write_model(path, record, tensors | self.model_.state_dict())
+        if self.team.leads:
+            write_model(path, record, tensors | self.model_.state_dict())
 
     def __repr__(self) -> str:
         preset = asdict(resolve(self.settings.preset, {}))
         changes = [f", {k}={v!r}" for k, v in asdict(self.settings).items() if v != preset[k]]
         return f"DGI({self.settings.preset!r}{''.join(changes)})"
 
-    def _fit(self, graph: Graph) -> View:
+    def _fit(self, graph: Graph, checkpoint: PathLike | None, resume: bool) -> Source:
         _require_edges(graph)
         if self.settings.steps != 0:
             log.info("fitting %r to %r on %s", self, graph, self.device)
-        scaling = Scaling.fit(graph, self.settings.scaling)
-        view, settings = self._view(graph, scaling), self.settings
+        scaling, settings = Scaling.fit(graph, self.settings.scaling), self.settings
+        source = self._placed(streamed := Streamed(graph, scaling, self.device))
         with seeded(settings.seed, self.device):
             parts = copy_parts(self.parts)
             if "encoder" in parts:
-                settings = replace(settings, dim=output_width(parts["encoder"], view))
+                settings = replace(settings, dim=output_width(parts["encoder"], source))
             model = assemble(settings, parts, len(scaling.gain)).to(self.device)
-            if isinstance(model, NeighbourhoodInfomax):
-                model.encoder.prepare(view)
-            losses = self._train(model, view, settings)
-            if isinstance(model, NeighbourhoodInfomax):
-                model.encoder.calibrate(view)
+            if isinstance(model.encoder, MultiScale):
+                model.encoder.prepare(source)
+            losses = self._train(model, streamed, source, settings, checkpoint, resume)
+            if isinstance(model.encoder, MultiScale):
+                model.encoder.calibrate(source)
+                self.team.follow(model)
         # Only now, so that a failed fit leaves the last one whole.
         self.model_, self.losses_, self.settings, self.scaling_ = model, losses, settings, scaling
         self.columns_, self.directed_ = graph.columns, graph.directed
-        return view
+        return source
 
-    def _train(self, model: Model, view: View, settings: Settings) -> list[float]:
-        sampled = isinstance(model, NeighbourhoodInfomax)
+    def _placed(self, streamed: Streamed) -> Source:
+        source, encoder = placed(streamed), self.parts.get("encoder")
+        if isinstance(source, View) and not isinstance(encoder, Encoder | None):
+            return replace(source, table=source.table.to_dense())  # once, not at every step
+        return source
+
+    def _train(
+        self,
+        model: Model,
+        streamed: Streamed,
+        source: Source,
+        settings: Settings,
+        path: PathLike | None,
+        resume: bool,
+    ) -> list[float]:
+        if resume and path is None:
+            raise DGIError("to resume, name the checkpoint")
+        if settings.steps == 0:
+            model.eval()
+            return []
+        batches = choose_batches(streamed, source, settings)
         # A recording would replay whatever a part did on the host, such as one draw of edge flips.
-        on_host = sampled or self.parts or "flips" in settings.corruption
+        on_host = (
+            not isinstance(batches, WholeGraph) or self.parts or "flips" in settings.corruption
+        )
         if self.cuda_graph and (on_host or self.device.type != "cuda"):
-            raise DGIError("cuda_graph needs a CUDA device and the paper's parts, less edge flips")
-        size = settings.batch_size or view.num_nodes
-        batches = neighbourhoods(view, size) if sampled else repeat(view)
-        losses = train(model, batches, settings, progress=self.progress, cuda_graph=self.cuda_graph)
-        if losses:
-            log.info(
-                "%d steps took the loss from %.4f to %.4f", len(losses), losses[0], min(losses)
-            )
+            raise DGIError("cuda_graph needs a CUDA device, and the paper's named parts full-batch")
+        checkpoint = None
+        if path is not None:
+            run = {
+                "graph": streamed.graph.digest(),
+                "batch": batches.size,
+                "workers": self.team.size,
+            }
+            checkpoint = Checkpoint(path, resume, asdict(settings) | run)
+        losses = train(
+            model,
+            batches,
+            scheduled(settings, batches, self.team.size),
+            progress=self.progress,
+            cuda_graph=self.cuda_graph,
+            team=self.team,
+            checkpoint=checkpoint,
+        )
+        log.info("%d steps took the loss from %.4f to %.4f", len(losses), losses[0], min(losses))
         return losses
 
-    def _view(self, graph: Graph, scaling: Scaling) -> View:
-        view = View.of(graph, scaling.apply(graph), self.device)
-        encoder = self.parts.get("encoder")
-        reads_dense = encoder is not None and not isinstance(encoder, Encoder)
-        return replace(view, table=view.table.to_dense()) if reads_dense else view
+    def _embed(
+        self, graph: Any, ids: Iterable[object] | None, level: Level, scratch: Path | None = None
+    ) -> tuple[Sequence[str], Iterator[Vectors]]:
+        require_known("level", level, ["node", "graph"])
+        graph, dim = self._conform(graph), self.settings.dim
+        streamed = Streamed(graph, self.scaling_, self.device)
+        if level == "graph":
+            if ids is not None:
+                raise DGIError("ids name nodes; for some of the graphs, pass a list of those")
+            sizes = np.array([graph.num_nodes]) if graph.sizes is None else graph.sizes
+            chunks, mean = self._chunks(streamed, None, scratch), self.settings.readout != "sum"
+            return [str(n) for n in range(len(sizes))], iter([pooled(chunks, sizes, dim, mean)])
+        if ids is None:
+            return graph.ids, self._chunks(streamed, None, scratch)
+        rows = np.array(graph.rows(ids), np.int64)
+        distinct, order = np.unique(rows, return_inverse=True)
+        found = self._chunks(streamed, distinct, scratch) if len(rows) else []
+        return [graph.ids[row] for row in rows], iter([joined(found, len(distinct), dim)[order]])
 
-    @torch.no_grad()
-    def _encode(self, view: View) -> NDArray[np.float32]:
-        vectors = self.model_.encoder.eval()(view)
-        if not all(end.isfinite() for end in vectors.aminmax()):
-            raise DGIError("the vectors overflowed; a feature or a weight is far too large")
-        return np.ascontiguousarray(vectors.float().cpu().numpy())
+    def _chunks(
+        self, source: Source, rows: Any = None, scratch: Path | None = None
+    ) -> Iterator[Vectors]:
+        """Only a graph in a folder has its large tables spilled, to `scratch` if that is given."""
+        mapped = isinstance(source, Streamed) and source.graph.mapped
+        scratch = (scratch or Path(tempfile.gettempdir())) if mapped else None
+        return node_chunks(self.model_.encoder, source, self.settings.dim, rows, scratch, self.team)
 
     def _conform(self, graph: Any) -> Graph:
         self._require_fitted()
@@ -193,7 +265,12 @@ class DGI:
 
 
 def load(
-    path: PathLike, *, device: str | torch.device = "auto", progress: bool = True, **parts: Any
+    path: PathLike,
+    *,
+    device: str | torch.device = "auto",
+    progress: bool = True,
+    distributed: bool = False,
+    **parts: Any,
 ) -> DGI:
     """Open a saved model.
 
@@ -201,6 +278,8 @@ def load(
     yours with weights, pass a like one (`encoder=...`) to take them.
     """
     record, tensors = read_model(path)
+    if "checkpoint" in record:
+        raise DGIError(f"{path} is a checkpoint, not a model; resume from it, and save the result")
     try:
         saved = dict(record["settings"])
         scaling = tensors.pop("scaling.shift").numpy(), tensors.pop("scaling.gain").numpy()
@@ -216,7 +295,7 @@ def load(
         if kind not in parts and (weighty or kind == "encoder"):
             raise DGIError(f"{path} has your own {kind}; open it with dgi.load(path, {kind}=...)")
 
-    estimator = DGI(device=device, progress=progress, **saved | parts)
+    estimator = DGI(device=device, progress=progress, distributed=distributed, **saved | parts)
     with seeded(0, estimator.device):  # leaves the caller's random state alone
         model = assemble(estimator.settings, copy_parts(estimator.parts), len(fitted.gain))
     try:

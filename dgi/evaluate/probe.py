@@ -1,7 +1,5 @@
 """The DGI authors' probe for the citation graphs."""
 
-from itertools import repeat
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -40,7 +38,7 @@ def linear_probe(
     classes, targets = np.unique(labels[train_rows], return_inverse=True)
     with seeded(seed, known.device):
         classifier = _Classifier(known.shape[1], len(classes))
-    batches = repeat((known, torch.from_numpy(targets)))
-    train(classifier, batches, Settings(learning_rate=0.01, steps=100))
+    batch = (known, torch.from_numpy(targets))
+    train(classifier, lambda _: batch, Settings(learning_rate=0.01, steps=100))
     predicted = classes[classifier.linear(unknown).argmax(1).numpy()]
     return 100 * float(np.mean(predicted == labels[test_rows]))

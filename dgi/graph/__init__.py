@@ -1,20 +1,44 @@
-"""Graphs, their feature scaling, and the views of them that encoders read."""
+"""Graphs, their feature scaling, and the views, batches and chunks of them that encoders read."""
 
+from dgi.graph.batches import (
+    Batches,
+    GraphLists,
+    Graphs,
+    Neighbourhoods,
+    Subgraphs,
+    Walks,
+    WholeGraph,
+)
 from dgi.graph.convert import as_graph, edge_matrix
+from dgi.graph.edges import Edges
 from dgi.graph.graph import Features, Graph, as_array
+from dgi.graph.hop import Hop, Kind
 from dgi.graph.scaling import Scaling
+from dgi.graph.source import Source, Streamed
+from dgi.graph.sweep import Lazy, Sweep
 from dgi.graph.view import Adjacency, View
-from dgi.graph.walks import Neighbourhoods, neighbourhoods
 
 __all__ = [
     "Adjacency",
+    "Batches",
+    "Edges",
     "Features",
     "Graph",
+    "GraphLists",
+    "Graphs",
+    "Hop",
+    "Kind",
+    "Lazy",
     "Neighbourhoods",
     "Scaling",
+    "Source",
+    "Streamed",
+    "Subgraphs",
+    "Sweep",
     "View",
+    "Walks",
+    "WholeGraph",
     "as_array",
     "as_graph",
     "edge_matrix",
-    "neighbourhoods",
 ]

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from dgi.errors import DGIError
 from dgi.graph.graph import Graph
+from dgi.graph.scaling import matching_columns
 
 log = logging.getLogger(__name__)
 
@@ -19,12 +20,19 @@ def as_graph(source: Any, features: Any = None, *, directed: bool = False) -> Gr
     """Convert a PyG `Data`, a networkx graph or a SciPy sparse adjacency. A `Graph` passes through.
 
     `features`, in node order, replaces the attribute `x`. Weights come from `edge_weight` in PyG
-    and from the edge attribute `weight` in networkx.
+    and from the edge attribute `weight` in networkx. A list of graphs becomes one with `sizes`,
+    whose ids are "0:a" for the first graph's node a.
     """
     if isinstance(source, Graph):
         if features is not None or (directed and not source.directed):
             raise DGIError("a dgi.Graph takes its features and direction when it is built or read")
         return source
+    if _is_a(source, "torch_geometric.data", "Batch"):
+        source = source.to_data_list()
+    if isinstance(source, list | tuple) or _is_a(source, "torch_geometric.data", "Dataset"):
+        if features is not None:
+            raise DGIError("each graph of a list brings its own features")
+        return _joined([_member(one, place, directed) for place, one in enumerate(source)])
     if sp.issparse(source):
         return Graph(source, features, directed=directed)
     if _is_a(source, "torch_geometric.data", "Data"):
@@ -51,14 +59,45 @@ def edge_matrix(ends: NDArray[Any], weights: NDArray[Any] | None, nodes: int) ->
     return sp.coo_array((weights, tuple(ends)), (nodes, nodes))
 
 
+def _member(source: Any, place: int, directed: bool) -> Graph:
+    try:
+        return as_graph(source, directed=directed)
+    except DGIError as error:
+        raise DGIError(f"graph {place} of the list: {error}") from error
+
+
+def _joined(graphs: list[Graph]) -> Graph:
+    if not graphs:
+        raise DGIError("the list has no graphs")
+    first, tables = graphs[0], []
+    for place, graph in enumerate(graphs):
+        if graph.directed != first.directed:
+            raise DGIError(f"of graphs 0 and {place} of the list, only one is directed")
+        try:
+            columns = matching_columns(graph, first.feature_names, first.features.shape[1])
+        except DGIError as error:
+            raise DGIError(f"graph {place} of the list differs from graph 0: {error}") from error
+        tables.append(graph.features[:, columns])
+    sparse = any(map(sp.issparse, tables))
+    joined = Graph(
+        sp.block_diag([graph.adjacency for graph in graphs]),
+        sp.vstack(list(map(sp.csr_array, tables))) if sparse else np.vstack(tables),
+        ids=[f"{place}:{name}" for place, graph in enumerate(graphs) for name in graph.ids],
+        directed=first.directed,
+        feature_names=first.feature_names,
+        featureless=np.concatenate([graph.featureless for graph in graphs]),
+        columns=first.columns,
+    )
+    joined.sizes = np.array([graph.num_nodes for graph in graphs])
+    return joined
+
+
 def _is_a(source: Any, module: str, name: str) -> bool:
     # Importing PyG takes seconds, and a library that is not loaded made no objects.
     return module in sys.modules and isinstance(source, getattr(sys.modules[module], name))
 
 
 def _from_pyg(data: Any, features: Any, directed: bool) -> Graph:
-    if _is_a(data, "torch_geometric.data", "Batch"):
-        raise DGIError("expected one graph, not a Batch of them")
     if not isinstance(data.edge_index, Tensor):
         raise DGIError("the Data object needs a tensor as its edge_index")
     if data.edge_attr is not None:

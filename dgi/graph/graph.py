@@ -1,7 +1,11 @@
 """A graph in one checked, canonical form."""
 
+from __future__ import annotations
+
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,9 +14,13 @@ import torch
 from numpy.typing import NDArray
 
 from dgi.errors import DGIError, few
+from dgi.graph.edges import Edges
 from dgi.settings import Columns
 
 Features: TypeAlias = NDArray[np.floating[Any]] | sp.csr_array
+
+# Features with a smaller share of non-zeros multiply faster as sparse, as measured on the CPU.
+_SPARSE_BELOW = 0.4
 
 
 class Graph:
@@ -21,8 +29,12 @@ class Graph:
     `adjacency[i, j]` is the weight of the edge from i to j. Self-loops are dropped, since encoders
     add their own. Unless `directed`, an edge runs both ways with the larger of its two weights.
     `features` is [nodes, columns], dense or sparse. `featureless` flags the nodes whose row is only
-    a placeholder. `ids` are kept as text, and default to the row numbers.
+    a placeholder. `ids` are kept as text, and default to the row numbers. If several graphs were
+    joined into this one, `sizes` has their numbers of nodes.
     """
+
+    sizes: NDArray[np.int64] | None = None
+    mapped = False  # whether the arrays are left in their files
 
     def __init__(
         self,
@@ -36,7 +48,7 @@ class Graph:
         columns: Columns | None = None,
     ) -> None:
         self.adjacency = _canonical(adjacency, directed)
-        nodes = self.num_nodes
+        nodes = self.adjacency.shape[0]
         self.directed = directed
         self.columns = columns or Columns()
         self.features = _numeric(np.empty((nodes, 0)) if features is None else features)
@@ -58,32 +70,91 @@ class Graph:
 
     @property
     def num_nodes(self) -> int:
-        return int(self.adjacency.shape[0])
+        return int(self.features.shape[0])
 
     @property
     def num_edges(self) -> int:
         """An undirected edge counts once."""
         return int(self.adjacency.nnz) // (1 if self.directed else 2)
 
+    @cached_property
+    def edges(self) -> Edges:
+        return incoming_edges(self.adjacency, self.directed)
+
+    def digest(self) -> int:
+        """A checksum of the edges and the features."""
+        edges, total = self.edges, 0
+        x: Any = self.features
+        tables = (x.indptr, x.indices, x.data) if sp.issparse(x) else (x,)
+        for array in (edges.offsets, edges.sources, edges.weights, self.sizes, *tables):
+            if array is not None:
+                total = zlib.crc32(array.ravel("K").data, total)
+        return total
+
+    def subgraph(self, rows: NDArray[np.int64]) -> Graph:
+        """These nodes, in the graph's order, with the edges between them."""
+        rows = np.unique(rows)
+        part = Graph(
+            self.adjacency[rows][:, rows],
+            self.features[rows],
+            ids=[self.ids[row] for row in rows],
+            directed=self.directed,
+            feature_names=self.feature_names,
+            featureless=self.featureless[rows],
+            columns=self.columns,
+        )
+        if self.sizes is not None:
+            sizes = np.diff(rows.searchsorted(np.cumsum(self.sizes)), prepend=0)
+            part.sizes = sizes[sizes > 0]
+        return part
+
     def rows(self, ids: Iterable[object]) -> list[int]:
         """The row of each id."""
         if isinstance(ids, str):
             raise DGIError(f"ids must be a list, such as [{ids!r}]")
-        row_of = {name: row for row, name in enumerate(self.ids)}
         names = [str(name) for name in _plain(ids)]
+        row_of = self._find(names)
         if unknown := [name for name in names if name not in row_of]:
             raise DGIError(f"the graph has no node {few(unknown)}")
         return [row_of[name] for name in names]
 
+    def _find(self, names: list[str]) -> dict[str, int]:
+        wanted = set(names)
+        return {name: row for row, name in enumerate(self.ids) if name in wanted}
+
     def __repr__(self) -> str:
         kind = "directed" if self.directed else "undirected"
         sizes = f"{self.num_nodes:,} nodes, {self.num_edges:,} {kind} edges"
+        if self.sizes is not None:
+            sizes = f"{len(self.sizes):,} graphs, {sizes}"
         return f"Graph({sizes}, {self.features.shape[1]:,} features)"
 
 
 def as_array(features: Any) -> NDArray[Any]:
     """Dense or sparse, as dense."""
     return np.asarray(features.toarray() if sp.issparse(features) else features)
+
+
+def compact(features: Features, sparse_below: float = _SPARSE_BELOW) -> Features:
+    """Sparse if the share of non-zeros is below `sparse_below`, and otherwise dense."""
+    if sp.issparse(features):
+        return (
+            features
+            if features.size < sparse_below * np.prod(features.shape)
+            else as_array(features)
+        )
+    filled = features != 0
+    if np.count_nonzero(filled) >= sparse_below * features.size:
+        return features
+    # SciPy's own conversion from dense is several times slower than this.
+    at, (rows, width) = np.flatnonzero(filled), features.shape
+    offsets = np.searchsorted(at, np.arange(rows + 1) * width)
+    return sp.csr_array((features.take(at), at % width, offsets), (rows, width))
+
+
+def incoming_edges(adjacency: sp.csr_array, directed: bool) -> Edges:
+    weighted = bool((adjacency.data != 1).any())
+    return Edges.of(adjacency.T.tocsr() if directed else adjacency, adjacency, weighted)
 
 
 def _plain(ids: Iterable[object]) -> Iterable[object]:

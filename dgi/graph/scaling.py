@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +11,11 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from dgi.errors import DGIError, few, require_known
-from dgi.graph.graph import Features, Graph, as_array
+from dgi.graph.edges import Index
+from dgi.graph.graph import Features, Graph, as_array, compact
 
 KINDS = ("columns", "rows", "none")
+_BLOCK_VALUES = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -33,56 +36,102 @@ class Scaling:
     @classmethod
     def fit(cls, graph: Graph, kind: str) -> Scaling:
         require_known("scaling", kind, KINDS)
-        features = graph.features[~graph.featureless] if graph.featureless.any() else graph.features
-        rows, width = features.shape
+        rows, width = graph.num_nodes - int(graph.featureless.sum()), graph.features.shape[1]
         if not (rows and width):
             raise DGIError("the graph has no node features, and DGI needs some to learn from")
-        low, high = (as_array(end).astype(float) for end in (features.min(0), features.max(0)))
+        low, high = np.full(width, np.inf), np.full(width, -np.inf)
+        for block in _blocks(graph):
+            low, high = (
+                np.minimum(low, as_array(block.min(0))),
+                np.maximum(high, as_array(block.max(0))),
+            )
         varies = low < high
         if not varies.any():
             raise DGIError("every node has the same features, so there is nothing to learn from")
-        shift, gain = np.zeros(width), np.ones(width)
-        if kind == "columns":
-            counts = (features != 0).sum(0)
-            spread = np.maximum(-low, high) / np.sqrt(1 + np.log(rows / np.maximum(counts, 1)))
-            filled = np.flatnonzero(varies & (counts > rows / 2))
-            block = as_array(features if len(filled) == width else features[:, filled])
-            shift[filled], spread[filled] = block.mean(0, dtype=float), block.std(0, dtype=float)
-            # A constant column teaches nothing, so later values in it must have no effect.
-            gain = np.divide(1, spread, out=np.zeros(width), where=varies)
-            scaled = cls(kind, graph.feature_names, shift, gain).apply(graph)
-            gain /= np.sqrt(np.square(_values(scaled)).sum(dtype=float) / rows)
-        return cls(kind, graph.feature_names, shift, gain)
+        if kind != "columns":
+            return cls(kind, graph.feature_names, np.zeros(width), np.ones(width))
 
-    def apply(self, graph: Graph) -> Features:
-        """The graph's scaled features, in float32. A featureless node gets zeros."""
-        features = self._matching_columns(graph)
+        # One pass, in units of the largest magnitude so that no square overflows. Where a column
+        # has no zero, it counts from its least value, which keeps the digits of a timestamp.
+        unit = np.where(varies, np.maximum(-low, high), 1)
+        origin = np.where((low > 0) | (high < 0), low, 0)
+        counts, sums, squares = np.zeros((3, width))
+        for block in map(compact, _blocks(graph)):
+            counts += (block != 0).sum(0)
+            moved = _affine(block.astype(float), origin, 1 / unit)
+            sums, squares = sums + moved.sum(0), squares + (moved * moved).sum(0)
+        filled, mean, squares = varies & (counts > rows / 2), sums / rows, squares / rows
+        squares = np.where(filled, squares - mean**2, squares)
+        gain = np.sqrt(1 + np.log(rows / np.maximum(counts, 1)))
+        gain[filled] = squares[filled] ** -0.5
+        gain[~varies] = 0  # a constant column teaches nothing, so later values must have no effect
+        gain /= np.sqrt(gain**2 @ squares)
+        return cls(
+            kind, graph.feature_names, np.where(filled, origin + mean * unit, 0), gain / unit
+        )
+
+    def apply(self, graph: Graph, rows: Index | None = None) -> Features:
+        """The scaled features of all nodes or of `rows`, in float32. A featureless node gets 0."""
+        columns = matching_columns(graph, self.names, len(self.gain))
+        features = graph.features if rows is None else graph.features[rows]
+        features = compact(features if isinstance(columns, slice) else features[:, columns])
         if self.kind == "columns":
-            shift, gain = self.shift, self.gain
-            if sp.issparse(features):
-                shift = sp.csr_array(np.ones((graph.num_nodes, 1))) @ sp.csr_array(shift[None])
-            elif features.dtype == np.float32 and _fits_float32(gain):
-                shift, gain = shift.astype(np.float32), gain.astype(np.float32)
-            features = (features - shift) * gain
+            features = _affine(features, self.shift, self.gain)
         if self.kind == "rows":
             sums = abs(features).sum(1)
-            features = features * (1 / np.where(sums > 0, sums, 1))[:, None]
-        if graph.featureless.any():
-            features = features * ~graph.featureless[:, None]
+            features = _by_row(features, 1 / np.where(sums > 0, sums, 1))
+        if (featureless := graph.featureless[slice(None) if rows is None else rows]).any():
+            features = _by_row(features, ~featureless)
         if not _fits_float32(_values(features)):
             raise DGIError("a feature is too large for float32, even after scaling")
-        features = features.astype(np.float32, copy=False)
-        return features.tocsr() if sp.issparse(features) else features
+        return features.astype(np.float32, copy=False)
 
-    def _matching_columns(self, graph: Graph) -> Any:
-        if self.names is None or graph.feature_names in (None, self.names):
-            if (width := graph.features.shape[1]) != len(self.gain):
-                raise DGIError(f"the model reads {len(self.gain)} features; the graph has {width}")
-            return graph.features
-        position = {name: column for column, name in enumerate(graph.feature_names or ())}
-        if missing := [name for name in self.names if name not in position]:
-            raise DGIError(f"the graph lacks features that the model reads: {few(missing)}")
-        return graph.features[:, [position[name] for name in self.names]]
+
+def matching_columns(graph: Graph, names: list[str] | None, width: int) -> slice | list[int]:
+    """Where the graph has the features of another: by name if both have names, else by place."""
+    if names is None or graph.feature_names in (None, names):
+        if graph.features.shape[1] != width:
+            raise DGIError(
+                f"the model reads {width} features; the graph has {graph.features.shape[1]}"
+            )
+        return slice(None)
+    position = {name: column for column, name in enumerate(graph.feature_names or ())}
+    if missing := [name for name in names if name not in position]:
+        raise DGIError(f"the graph lacks features that the model reads: {few(missing)}")
+    return [position[name] for name in names]
+
+
+def _blocks(graph: Graph) -> Iterator[Features]:
+    """The rows that are not placeholders, a few at a time."""
+    size = max(_BLOCK_VALUES * graph.num_nodes // max(graph.features.size, 1), 1)
+    for start in range(0, graph.num_nodes, size):
+        block, real = graph.features[start : start + size], ~graph.featureless[start : start + size]
+        if real.any():
+            yield block if real.all() else block[real]
+
+
+def _affine(features: Any, shift: NDArray[np.float64], gain: NDArray[np.float64]) -> Any:
+    if not sp.issparse(features):
+        if features.dtype == np.float32 and _fits_float32(gain):
+            shift, gain = shift.astype(np.float32), gain.astype(np.float32)
+        return (features - shift) * gain
+    if shift.any():
+        features = features - sp.csr_array(np.ones((features.shape[0], 1))) @ sp.csr_array(
+            shift[None]
+        )
+    return _times(features, gain[features.indices])
+
+
+def _by_row(features: Any, factors: NDArray[Any]) -> Any:
+    if sp.issparse(features):
+        return _times(features, np.repeat(factors, np.diff(features.indptr)))
+    return features * factors[:, None]
+
+
+def _times(features: sp.csr_array, factors: NDArray[Any]) -> sp.csr_array:
+    return sp.csr_array(
+        (features.data * factors, features.indices, features.indptr), features.shape
+    )
 
 
 def _values(features: Any) -> NDArray[Any]:

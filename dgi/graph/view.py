@@ -11,22 +11,28 @@ import torch
 from torch import Tensor
 
 from dgi.errors import DGIError
-from dgi.graph.graph import Features, Graph, as_array
+from dgi.graph.edges import Edges, Index
+from dgi.graph.graph import Features, Graph, as_array, compact, incoming_edges
+from dgi.graph.hop import Hop
 from dgi.ops import SparseMatrix, Table, take
 
-# Features with a smaller share of non-zeros multiply as sparse. The CPU's figure is the measured
-# break-even; the other is a cautious guess, as accelerators favour dense products.
-_SPARSE_BELOW_ON_CPU = 0.4
+# Off the CPU, features with a smaller share of non-zeros multiply as sparse. It is a cautious
+# guess, as accelerators favour dense products.
 _SPARSE_BELOW_ELSEWHERE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class Adjacency:
-    """A `Graph`'s edges. Each form is made on first use; normalised, a row is a target."""
+    """A `Graph`'s edges. Each form is made on first use."""
 
     matrix: sp.csr_array
     directed: bool
     device: torch.device
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of nodes that get a patch, and of nodes."""
+        return self.matrix.shape[0], self.matrix.shape[1]
 
     @cached_property
     def edge_index(self) -> Tensor:
@@ -34,55 +40,47 @@ class Adjacency:
         return torch.as_tensor(np.stack(self.matrix.tocoo().coords), device=self.device).long()
 
     @cached_property
-    def edge_weight(self) -> Tensor:
+    def edge_weight(self) -> Tensor | None:
+        """None if all are 1."""
+        if (self.matrix.data == 1).all():
+            return None
         return torch.as_tensor(self.matrix.data.astype(np.float32), device=self.device)
 
     @cached_property
-    def weighted(self) -> bool:
-        return bool((self.matrix.data != 1).any())
+    def edges(self) -> Edges:
+        return incoming_edges(self.matrix, self.directed)
 
     @cached_property
-    def symmetric(self) -> SparseMatrix:
-        """D^-1/2 (A + I) D^-1/2."""
-        return self._normalised(0.5, 0.5)
+    def whole(self) -> Hop:
+        return Hop.exact(self.edges, slice(0, len(self.edges)), self.device)
+
+    def hops(self, layers: int) -> list[Hop]:
+        return [self.whole] * layers
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """In place of an `Adjacency`, the edges drawn for each layer. Only a batch gets patches."""
+
+    drawn: list[Hop]
+    device: torch.device
+    edge_weight = None  # the draws honour the weights
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.drawn[-1].shape[0], self.drawn[0].shape[1]
 
     @cached_property
-    def mean(self) -> SparseMatrix:
-        """D^-1 (A + I)."""
-        return self._normalised(1, 0)
+    def edge_index(self) -> Tensor:
+        """The widest hop, which has draws for every node but the outermost."""
+        rows = self.drawn[0].columns.view(self.drawn[0].shape[0], -1).long()
+        ends = torch.stack([rows, rows[:, :1].expand_as(rows)]).flatten(1)
+        return ends[:, ends[0] != ends[1]]
 
-    @cached_property
-    def neighbours(self) -> SparseMatrix:
-        """D^-1 A. A node that no edge enters is its own neighbour."""
-        return self._normalised(1, 0, loop_all=False)
-
-    @cached_property
-    def degree(self) -> Tensor:
-        """The number of edges into each node."""
-        counts = np.diff(self._incoming.indptr)
-        return torch.as_tensor(counts, dtype=torch.float32, device=self.device)
-
-    @cached_property
-    def _incoming(self) -> sp.csr_array:
-        return self.matrix.T.tocsr() if self.directed else self.matrix
-
-    def _normalised(
-        self, target_power: float, source_power: float, loop_all: bool = True
-    ) -> SparseMatrix:
-        incoming = self._incoming
-        # A self-loop weighs the mean of the edges into its node or, with none, out of it. The
-        # unit of the weights then cancels out.
-        loops = np.ones(incoming.shape[0])
-        for edges in (self.matrix, incoming):
-            counts = np.diff(edges.indptr)
-            np.divide(edges.sum(1), counts, out=loops, where=counts > 0)
-        if not loop_all:
-            loops[counts > 0] = 0
-        looped = incoming + sp.diags_array(loops, format="csr")
-        degree = looped.sum(1)
-        looped.data *= np.repeat(degree**-target_power, np.diff(looped.indptr))
-        looped.data *= (degree**-source_power)[looped.indices]
-        return SparseMatrix(looped.astype(np.float32), self.device)
+    def hops(self, layers: int) -> list[Hop]:
+        if layers != len(self.drawn):
+            raise DGIError(f"the encoder has {layers} layers, so sampling needs layers={layers}")
+        return self.drawn
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +92,7 @@ class View:
     """
 
     table: Table
-    adjacency: Adjacency
+    adjacency: Adjacency | Sample
     rows: Tensor | None = None
 
     @classmethod
@@ -103,27 +101,41 @@ class View:
     ) -> View:
         """`graph` on `device`, with `features` (scaled ones, say) in place of its own."""
         device = torch.device(device)
-        table = _table(graph.features if features is None else features, device)
+        table = as_table(graph.features if features is None else features, device)
         return cls(table, Adjacency(graph.adjacency, graph.directed, device))
 
     @property
     def num_nodes(self) -> int:
-        return int(self.adjacency.matrix.shape[0])
+        return self.adjacency.shape[1]
 
     @property
-    def ordered_table(self) -> Table:
-        """The features in the nodes' order, dense or sparse."""
-        return self.table if self.rows is None else take(self.table, self.rows)
+    def device(self) -> torch.device:
+        return self.adjacency.device
+
+    @property
+    def whole(self) -> Adjacency:
+        """The adjacency, for what cannot work on a sample."""
+        if isinstance(self.adjacency, Sample):
+            raise DGIError("changing edges needs the whole graph; raise batch_size to its nodes")
+        return self.adjacency
+
+    @property
+    def edges(self) -> Edges:
+        return self.whole.edges
+
+    def features(self, nodes: Index | Tensor) -> Table:
+        """Those of some nodes, dense or sparse."""
+        return take(self.table, nodes if self.rows is None else self.rows[nodes])
 
     @property
     def x(self) -> Tensor:
         """A dense copy of the features, [nodes, columns]."""
-        table = self.ordered_table
+        table = self.features(slice(None))
         return table.to_dense() if isinstance(table, SparseMatrix) else table.clone()
 
     def shuffled(self) -> View:
         """The same edges, with the feature rows in random order."""
-        order = torch.randperm(self.num_nodes, dtype=torch.int32, device=self.adjacency.device)
+        order = torch.randperm(self.num_nodes, dtype=torch.int32, device=self.device)
         return replace(self, rows=order if self.rows is None else self.rows[order])
 
     def with_features(self, x: Tensor) -> View:
@@ -133,24 +145,17 @@ class View:
 
     def with_edges(self, adjacency: sp.sparray) -> View:
         """The same features on other edges, given as for `Graph`."""
-        graph = Graph(adjacency, directed=self.adjacency.directed)
+        graph = Graph(adjacency, directed=self.whole.directed)
         if graph.num_nodes != self.num_nodes:
             raise DGIError(f"the view needs edges on {self.num_nodes} nodes, not {graph.num_nodes}")
-        return replace(self, adjacency=replace(self.adjacency, matrix=graph.adjacency))
+        return replace(self, adjacency=replace(self.whole, matrix=graph.adjacency))
 
 
-def _table(features: Features, device: torch.device) -> Table:
+def as_table(features: Features, device: torch.device) -> Table:
+    """Dense or sparse, whichever multiplies faster on `device`."""
     features = features.astype(np.float32, copy=False)
-    sparse_below = _SPARSE_BELOW_ON_CPU if device.type == "cpu" else _SPARSE_BELOW_ELSEWHERE
-    filled = features != 0
-    count = filled.nnz if sp.issparse(filled) else np.count_nonzero(filled)
-    if count >= sparse_below * np.prod(features.shape):
-        return torch.as_tensor(
-            np.require(as_array(features), requirements=["C", "W"]), device=device
-        )
-    if not sp.issparse(features):
-        # SciPy's own conversion from dense is several times slower than this.
-        at, (rows, width) = np.flatnonzero(filled), features.shape
-        offsets = np.searchsorted(at, np.arange(rows + 1) * width)
-        features = sp.csr_array((features.take(at), at % width, offsets), (rows, width))
-    return SparseMatrix(features, device)
+    on_cpu = device.type == "cpu"
+    features = compact(features) if on_cpu else compact(features, _SPARSE_BELOW_ELSEWHERE)
+    if sp.issparse(features):
+        return SparseMatrix(features, device)
+    return torch.as_tensor(np.require(as_array(features), requirements=["C", "W"]), device=device)

@@ -3,7 +3,8 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,22 +24,21 @@ _BLOCK_BYTES = 1 << 24
 
 
 class Table:
-    """UTF-8 with a header line: comma-separated, or tab-separated if named .tsv; gzipped or not."""
+    """UTF-8 with a header line: comma-separated, or tab-separated if named .tsv; gzipped or not.
+
+    It holds one part of the rows at a time, and counts rows from the start of that part.
+    """
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
         self.path.stat()  # for a plain error about a missing file
         self._delimiter = "\t" if self.path.name.lower().endswith((".tsv", ".tsv.gz")) else ","
-        try:
-            header = next((cells for _, cells in self._records()), None)
-            if header is None:
-                raise DGIError(f"{self.path} is empty")
-            self.names = [name.strip() for name in header]
-            self._columns = self._read(header)
-        except UnicodeDecodeError as error:
-            raise DGIError(f"{self.path} is not UTF-8 text; save it as CSV UTF-8") from error
-        except (pa.ArrowInvalid, OSError) as error:
-            raise DGIError(f"{self.path} cannot be read as CSV: {error}") from error
+        self.start, self._checked = 0, False
+        with self._explained():
+            self._header = next((cells for _, cells in self._records()), [])
+        if not self._header:
+            raise DGIError(f"{self.path} is empty")
+        self.names = [name.strip() for name in self._header]
         name, count = Counter(self.names).most_common(1)[0]
         if count > 1:
             problem = f"repeats the column name {name!r}" if name else "has columns with no name"
@@ -47,13 +47,33 @@ class Table:
     def __len__(self) -> int:
         return int(self._columns.num_rows)
 
+    def parts(self, least_cells: Callable[[], float]) -> Iterator[None]:
+        """Move through the file, in parts of at least so many cells. There is always one."""
+        options = (
+            pyarrow.csv.ReadOptions(block_size=_BLOCK_BYTES),
+            pyarrow.csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(self._header, pa.large_string())),
+        )
+        with self._explained(), self._naming_the_line():
+            reader, batches, rows = pyarrow.csv.open_csv(self.path, *options), [], 0
+            for batch in reader:
+                batches.append(batch)
+                if (rows := rows + len(batch)) * len(self.names) >= least_cells():
+                    self._hold(batches, reader.schema)
+                    yield
+                    self.start, batches, rows = self.start + rows, [], 0
+            if rows or not self.start:
+                self._hold(batches, reader.schema)
+                yield
+        del self._columns
+
     def column(self, name: str) -> str:
         """`name`, checked against the header."""
         return require_known(f"column in {self.path}:", name, self.names)
 
     def line(self, row: int) -> int:
         """The line that a row starts on. It takes a second read, so it is for error messages."""
-        return next(islice(self._records(), row + 1, None))[0]
+        return next(islice(self._records(), self.start + row + 1, None))[0]
 
     def error(self, row: int, name: str, problem: str) -> DGIError:
         value = self.text(name)[int(row)].as_py()
@@ -74,11 +94,16 @@ class Table:
         return unescape(texts)
 
     def numbers(self, name: str, advice: str = "") -> NDArray[np.float64]:
-        texts = self.text(name)
         try:
-            values: NDArray[np.float64] = texts.cast(pa.float64()).to_numpy()
-        except pa.ArrowInvalid as error:
-            raise self.error(_first_non_number(texts), name, f"is not a number{advice}") from error
+            cells = self._columns[name].cast(pa.float64())
+        except pa.ArrowInvalid:  # trimming takes as long as the cast, and is seldom needed
+            texts = self.text(name)
+            try:
+                cells = texts.cast(pa.float64())
+            except pa.ArrowInvalid as error:
+                row = _first_non_number(texts)
+                raise self.error(row, name, f"is not a number{advice}") from error
+        values: NDArray[np.float64] = cells.to_numpy()
         if not (finite := np.isfinite(values)).all():
             raise self.error(int(finite.argmin()), name, f"is not a finite number{advice}")
         return values
@@ -98,23 +123,32 @@ class Table:
             except csv.Error as error:
                 raise DGIError(f"{self.path}, line {line}: check the quotes ({error})") from error
 
-    def _read(self, header: list[str]) -> Any:
+    def _hold(self, batches: list[Any], schema: Any) -> None:
+        self._columns = pa.Table.from_batches(batches, schema).rename_columns(self.names)
+        # Arrow lets a quote that is never closed swallow the rows after it.
+        texts = (column.buffers()[2] for batch in batches for column in batch)
+        if not self._checked and any(text and b"\n" in text.to_pybytes() for text in texts):
+            self._check_rows()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            columns = pyarrow.csv.read_csv(
-                self.path,
-                pyarrow.csv.ReadOptions(block_size=_BLOCK_BYTES),
-                pyarrow.csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=True),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(header, pa.large_string())),
-            )
+            yield
+        except UnicodeDecodeError as error:
+            raise DGIError(f"{self.path} is not UTF-8 text; save it as CSV UTF-8") from error
+        except (pa.ArrowInvalid, OSError) as error:
+            raise DGIError(f"{self.path} cannot be read as CSV: {error}") from error
+
+    @contextmanager
+    def _naming_the_line(self) -> Iterator[None]:
+        try:
+            yield
         except pa.ArrowInvalid:
             self._check_rows()  # Arrow's own error names no line
             raise
-        # Arrow lets a quote that is never closed swallow the rows after it.
-        if any(pc.any(pc.match_substring(column, "\n")).as_py() for column in columns):
-            self._check_rows()
-        return columns.rename_columns(self.names)
 
     def _check_rows(self) -> None:
+        self._checked = True
         for line, cells in self._records():
             if len(cells) != len(self.names):
                 counts = f"{len(cells)} cells, where the header has {len(self.names)}"

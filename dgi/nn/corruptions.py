@@ -54,7 +54,7 @@ class EdgeFlips(nn.Module):
         self.rate = None if rate is None else _probability("flip", rate)
 
     def forward(self, view: View) -> View:
-        edges, nodes = view.adjacency.matrix, view.num_nodes
+        edges, nodes = view.whole.matrix, view.num_nodes
         rate = edges.nnz / nodes**2 if self.rate is None else self.rate
         if rate * nodes**2 > max(_MAX_FLIPS, 2 * edges.nnz):
             raise DGIError(
@@ -67,7 +67,7 @@ class EdgeFlips(nn.Module):
         )
         sources, targets = np.divmod(cells, nodes)
         flips = sp.csr_array((np.ones(len(cells)), (sources, targets)), edges.shape)
-        if not view.adjacency.directed:
+        if not view.whole.directed:
             flips = sp.triu(flips, format="csr")
             flips = flips + flips.T
         removed = flips * (edges != 0)

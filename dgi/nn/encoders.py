@@ -1,75 +1,138 @@
 """Encoders turn views of a graph into patches: a vector per node."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
-from dgi.graph import Adjacency, View
-from dgi.ops import Rows, SparseMatrix, Table, Term, convolve, dense
+from dgi.errors import DGIError
+from dgi.graph import Kind
+from dgi.nn.layered import Encoder, Inputs, Layered
+from dgi.ops import Rows, biased_prelu, dense
 
 
-class Encoder(nn.Module, ABC):
-    """Encodes several views in one call, so that they can share work."""
-
-    @abstractmethod
-    def encode(self, *views: View) -> Rows:
-        """Like `forward`, but the last activation may be left for its reader to fuse."""
-
-    def forward(self, *views: View) -> Tensor:
-        """The patches of all the views, stacked: [nodes of all views, dim]."""
-        return dense(self.encode(*views))
+def _glorot(inputs: int, dim: int) -> nn.Parameter:
+    return nn.Parameter(nn.init.xavier_uniform_(torch.empty(inputs, dim)))
 
 
-class _Layer(nn.Module):
+def _inputs(features: int, dim: int, layers: int) -> list[int]:
+    return [features] + [dim] * (layers - 1)
+
+
+class _Convolution(nn.Module):
     """PReLU(Â X W + b), with one learned slope as in the authors' code."""
 
-    def __init__(self, inputs: int, dim: int) -> None:
+    def __init__(self, kind: Kind, inputs: int, dim: int, gathered: int | None = None) -> None:
         super().__init__()
-        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(inputs, dim)))
+        self.kind = kind
+        self.weight = _glorot(inputs, gathered or dim)
         self.bias = nn.Parameter(torch.zeros(dim))
         self.slope = nn.Parameter(torch.full((1,), 0.25))
 
-    def forward(self, terms: Sequence[Term], tables: Sequence[Table]) -> Rows:
-        return convolve(terms, tables, self.weight, self.bias, self.slope)
+    def forward(self, inputs: Inputs) -> Rows:
+        return inputs.activated(self.kind, self.weight, self.bias, self.slope)
 
 
-class _Convolutions(Encoder):
-    def __init__(self, features: int, dim: int = 512, layers: int = 1) -> None:
-        super().__init__()
-        self.layers = nn.ModuleList(_Layer(n, dim) for n in [features] + [dim] * (layers - 1))
-
-    @abstractmethod
-    def normalised(self, adjacency: Adjacency) -> SparseMatrix:
-        """The layers' Â."""
-
-    def encode(self, *views: View) -> Rows:
-        terms = [Term(self.normalised(view.adjacency), view.rows) for view in views]
-        first, *deeper = self.layers
-        patches: Rows = first(terms, [view.table for view in views])
-        for layer in deeper:
-            hidden = dense(patches)
-            rows = torch.arange(len(hidden), dtype=torch.int32, device=hidden.device)
-            own_rows = rows.split([view.num_nodes for view in views])
-            terms = [Term(term.matrix, own) for term, own in zip(terms, own_rows, strict=True)]
-            patches = layer(terms, [hidden] * len(views))
-        return patches
-
-
-class GCN(_Convolutions):
+class GCN(Layered):
     """Layers of PReLU(D^-1/2 (A + I) D^-1/2 X W + b)."""
 
-    def normalised(self, adjacency: Adjacency) -> SparseMatrix:
-        return adjacency.symmetric
+    def __init__(self, features: int, dim: int = 512, layers: int = 1) -> None:
+        super().__init__(_Convolution("symmetric", n, dim) for n in _inputs(features, dim, layers))
 
 
-class MeanPool(_Convolutions):
+class MeanPool(Layered):
     """Layers of PReLU(D^-1 (A + I) X W + b)."""
 
-    def normalised(self, adjacency: Adjacency) -> SparseMatrix:
-        return adjacency.mean
+    def __init__(self, features: int, dim: int = 512, layers: int = 1) -> None:
+        super().__init__(_Convolution("mean", n, dim) for n in _inputs(features, dim, layers))
+
+
+class _Skip(_Convolution):
+    def __init__(self, inputs: int, dim: int) -> None:
+        super().__init__("mean", inputs, dim, dim - dim // 2)
+        self.skip = _glorot(inputs, dim // 2)
+
+    def forward(self, inputs: Inputs) -> Rows:
+        halves = [inputs.own(self.skip), inputs.around(self.kind, self.weight)]
+        return biased_prelu(torch.cat(halves, 1), self.bias, self.slope)
+
+
+class SkipMeanPool(Layered):
+    """The paper's for Reddit: layers of PReLU((X W' ‖ D^-1 (A + I) X W) + b)."""
+
+    def __init__(self, features: int, dim: int = 512, layers: int = 3) -> None:
+        if dim < 2:
+            raise DGIError("the skip encoder needs a dim of 2 or more")
+        super().__init__(_Skip(n, dim) for n in _inputs(features, dim, layers))
+
+
+class _Sage(_Convolution):
+    def __init__(self, inputs: int, dim: int) -> None:
+        super().__init__("neighbours", inputs, dim)
+        self.skip = _glorot(inputs, dim)
+
+    def forward(self, inputs: Inputs) -> Rows:
+        both = inputs.own(self.skip) + inputs.around(self.kind, self.weight)
+        return biased_prelu(both, self.bias, self.slope)
+
+
+class Sage(Layered):
+    """GraphSAGE, as in PyG's inductive example: layers of PReLU(X W' + D^-1 A X W + b)."""
+
+    def __init__(self, features: int, dim: int = 512, layers: int = 3) -> None:
+        super().__init__(_Sage(n, dim) for n in _inputs(features, dim, layers))
+
+
+class _Accumulating(_Convolution):
+    """Adds the layer's input to its output. The first layer projects it."""
+
+    def __init__(self, inputs: int, dim: int, first: bool) -> None:
+        super().__init__("mean", inputs, dim)
+        self.skip = _glorot(inputs, dim) if first else None
+
+    def forward(self, inputs: Inputs) -> Rows:
+        return dense(super().forward(inputs)) + inputs.own(self.skip)
+
+
+class DenseSkipMeanPool(Layered):
+    """The paper's for PPI: each mean-pool layer reads X W' plus the outputs of all before it."""
+
+    def __init__(self, features: int, dim: int = 512, layers: int = 3) -> None:
+        *early, last = _inputs(features, dim, layers)
+        stack = [_Accumulating(n, dim, first=not place) for place, n in enumerate(early)]
+        super().__init__([*stack, _Convolution("mean", last, dim)])
+
+
+class _Summing(nn.Module):
+    def __init__(self, inputs: int, dim: int, first: bool) -> None:
+        super().__init__()
+        self.first = first
+        self.weight = _glorot(inputs, dim)
+        self.bias = nn.Parameter(torch.zeros(dim))
+        self.rest = nn.Sequential(nn.ReLU(), nn.Linear(dim, dim), nn.ReLU(), nn.BatchNorm1d(dim))
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        new: Tensor = self.rest(inputs.around("sum", self.weight) + self.bias)
+        return new if self.first else torch.cat([inputs.own(), new], 1)
+
+
+class GIN(Layered):
+    """Layers of BatchNorm(MLP((A + I) X)), side by side. Each reads all before it."""
+
+    def __init__(self, features: int, dim: int = 128, layers: int = 4) -> None:
+        if dim < layers:
+            raise DGIError(f"the gin encoder needs a dim of {layers} or more, one for each layer")
+        ends = pairwise(dim * place // layers for place in range(layers + 1))
+        super().__init__(_Summing(a or features, b - a, first=not a) for a, b in ends)
 
 
 # Each entry builds an encoder from the number of features, the width and the depth.
-ENCODERS: dict[str, Callable[[int, int, int], Encoder]] = {"gcn": GCN, "mean-pool": MeanPool}
+ENCODERS: dict[str, Callable[[int, int, int], Encoder]] = {
+    "gcn": GCN,
+    "mean-pool": MeanPool,
+    "skip": SkipMeanPool,
+    "dense-skip": DenseSkipMeanPool,
+    "sage": Sage,
+    "gin": GIN,
+}

@@ -1,12 +1,16 @@
 """The default encoder: a node, its neighbourhood and its role, side by side."""
 
+from functools import partial
+from typing import Any
+
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from dgi.graph import Adjacency, View
-from dgi.nn.encoders import Encoder
+from dgi.graph import Lazy, Source, Sweep, View
+from dgi.nn.layered import Streaming
 from dgi.nn.statistics import RandomFeatures, Standardiser, agreement, principal_axes
-from dgi.ops import Table, product, squared_lengths, take
+from dgi.ops import Table, padded, product, squared_lengths
 
 HOPS = 5
 _RESTART = 0.12
@@ -18,7 +22,7 @@ _LOG_FLOOR = 0.01
 _AGREEMENT_AXES = 16
 _MAX_ROLE_WIDTH = 32
 _MIXED_UNITS_PER_COLUMN, _MAX_MIXED_UNITS = 3, 4096
-_ROWS_FOR_AXES = 32_768
+_MEASURED_NODES = 32_768
 # Each at an agreement of 0 and of 1: the own channel's share of the linear columns, and the
 # context's length over the own channel's.
 _OWN_SHARE = (0.8, 0.13)
@@ -27,7 +31,7 @@ _CONTEXT_RATIO = (0.3, 4.0)
 _WEIGHT_SIZE = 0.02
 
 
-class MultiScale(Encoder):
+class MultiScale(Streaming):
     """Joins four channels, whose widths and weights follow how much neighbours agree.
 
     own:     the node's features on their principal axes. Training never touches it.
@@ -46,7 +50,7 @@ class MultiScale(Encoder):
         super().__init__()
         role = min(dim // 16, _MAX_ROLE_WIDTH)
         linear = min(2 * features, dim - role)
-        self.dim = dim
+        self.dim, self.hops = dim, HOPS
         self.weight = nn.Parameter(torch.zeros(features, linear))  # own columns, then patches
         self.projected = Standardiser(linear)
         self.structure = Standardiser(3)
@@ -68,18 +72,19 @@ class MultiScale(Encoder):
         )
 
     @torch.no_grad()
-    def prepare(self, view: View) -> None:
+    def prepare(self, source: Source) -> None:
         """Measure the agreement, share out the columns, and start from the principal axes."""
-        table, adjacency = view.ordered_table, view.adjacency
         features, linear = self.weight.shape
-        self.unit_square.copy_(squared_lengths(table).mean())
-        sample = take(table, torch.randperm(len(table), device=adjacency.device)[:_ROWS_FOR_AXES])
-        count = max(linear, _AGREEMENT_AXES)
-        axes = principal_axes(sample, self._gains(squared_lengths(sample)), count)
+        nodes = _measured_nodes(source)
+        squares = squared_lengths(sample := source.features(nodes))
+        self.unit_square.copy_(squares.mean().where(squares.any(), 1))
+        axes = principal_axes(sample, self._gains(squares), max(linear, _AGREEMENT_AXES))
 
-        leading = self._project(table, axes[:, :_AGREEMENT_AXES])
-        linked = adjacency.degree > 0
-        agreed = agreement(leading[linked], product(adjacency.neighbours, leading)[linked])
+        sweep, first = Sweep(source, 1, self.dim, nodes), axes[:, :_AGREEMENT_AXES].contiguous()
+        leading = sweep.store(lambda rows: self._project(sweep.features(rows), first), 1)
+        around = torch.cat([*sweep.chunks(lambda rows: sweep.gather("neighbours", rows, leading))])
+        linked = sweep.degree(sampled := slice(0, len(nodes)))[:, 0] > 0
+        agreed = agreement(sweep.read(leading, sampled)[linked], around[linked])
         share = _OWN_SHARE[0] + agreed * (_OWN_SHARE[1] - _OWN_SHARE[0])
         # Neither channel is wider than the features, and the context always has a column.
         own = min(max(round(share * linear), linear - features), features, linear - 1)
@@ -89,41 +94,75 @@ class MultiScale(Encoder):
         self.weight.copy_(start * _WEIGHT_SIZE * features**0.5)
 
     @torch.no_grad()
-    def calibrate(self, view: View) -> None:
-        """Measure each channel's centre and spread."""
-        self._encode(view, measure=True)
+    def calibrate(self, source: Source) -> None:
+        """Measure each channel's centre and spread. One hop stands in for the whole diffusion."""
+        sweep = Sweep(source, 1, self.dim, nodes := _measured_nodes(source))
+        projected = self._project(sweep.features(slice(0, len(nodes))), self.weight)
+        for name in ("own", "context"):
+            self.projected.measure(projected, self.channels[name])
+        structure = torch.cat([*sweep.chunks(self._structure(sweep))])
+        # Only centred: logarithms have no unit, so a graph of even degrees has faint roles.
+        self.structure.mean.copy_(structure.mean(0))
+        self.role.measure(self.structure(structure))
+        if self.mixed.width:
+            self.mixed.measure(torch.cat([*sweep.chunks(self._unweighted(sweep))]))
 
     def patches(self, table: Table) -> Tensor:
         """What training shapes: a vector for each row of features, before any neighbour is seen."""
         return self._project(table, self.weight[:, self.channels["context"]])
 
+    @torch.no_grad()
     def encode(self, *views: View) -> Tensor:
-        encoded = [self._encode(view) for view in views]
-        return encoded[0] if len(encoded) == 1 else torch.cat(encoded)
+        """With no gradient: training reads `patches`."""
+        sweeps = (Sweep(view, self.hops, self.dim) for view in views)
+        return torch.cat([chunk for sweep in sweeps for chunk in sweep.chunks(self.stream(sweep))])
 
-    def _encode(self, view: View, measure: bool = False) -> Tensor:
-        table, adjacency = view.ordered_table, view.adjacency
-        own, context = self.channels["own"], self.channels["context"]
-        projected = self._project(table, self.weight)
-        if measure:
-            self.projected.measure(projected, own)
-            self.projected.measure(projected, context)
-        projected = self.projected(projected)
-        around = self._gather(adjacency, projected[:, context], 1 if measure else HOPS)
-        around *= (squared_lengths(around) + _CONTEXT_SOFTNESS).rsqrt()
-        structure = self._structure(adjacency, squared_lengths(table))
-        if measure:
-            # Only centred: logarithms have no unit, so a graph of even degrees has faint roles.
-            self.structure.mean.copy_(structure.mean(0))
-            self.role.measure(self.structure(structure))
-        role = self.role(self.structure(structure))
-        channels = torch.cat([projected[:, own], around, role], 1)
-        weighted = channels * self._weights()
-        if not self.mixed.width:
-            return weighted
-        if measure:
-            self.mixed.measure(channels)
-        return torch.cat([weighted, self.mixed(channels)], 1)
+    def stream(self, sweep: Sweep) -> Lazy:
+        unweighted, weights = self._unweighted(sweep), self._weights()
+
+        def vectors(rows: slice) -> Tensor:
+            channels = unweighted(rows)
+            if not self.mixed.width:
+                return channels.mul_(weights)
+            return torch.cat([channels * weights, self.mixed(channels)], 1)
+
+        return vectors
+
+    def _unweighted(self, sweep: Sweep) -> Lazy:
+        """The channels own, context and role."""
+        own, structure = self._linear(sweep, "own"), self._structure(sweep)
+        diffused = patches = sweep.store(self._linear(sweep, "context"), sweep.hops)
+
+        def diffuse(table: Tensor, rows: slice) -> Tensor:
+            return sweep.gather("symmetric", rows, table).lerp_(sweep.read(patches, rows), _RESTART)
+
+        for reach in range(sweep.hops - 1, 0, -1):
+            diffused = sweep.store(partial(diffuse, diffused), reach)
+        near = patches[: sweep.counts[1]]
+
+        def channels(rows: slice) -> Tensor:
+            context = sweep.gather("neighbours", rows, near)
+            context.lerp_(diffuse(diffused, rows), self.agreement)
+            context *= (squared_lengths(context) + _CONTEXT_SOFTNESS).rsqrt()
+            return torch.cat([own(rows), context, self.role(self.structure(structure(rows)))], 1)
+
+        return channels
+
+    def _linear(self, sweep: Sweep, channel: str) -> Lazy:
+        columns = self.channels[channel]
+        weight = padded(self.weight.detach()[:, columns])
+        return lambda rows: self.projected(self._project(sweep.features(rows), weight), columns)
+
+    def _structure(self, sweep: Sweep) -> Lazy:
+        inverses = sweep.store(lambda rows: 1 / sweep.degree(rows).clamp(min=1), 1)
+
+        def logarithms(rows: slice) -> Tensor:
+            degree = sweep.degree(rows)
+            rank = degree * sweep.gather("neighbours", rows, inverses)  # a step of PageRank
+            squares = squared_lengths(sweep.features(rows)) / self.unit_square
+            return torch.cat([degree + 1, rank + _LOG_FLOOR, squares + _LOG_FLOOR], 1).log()
+
+        return logarithms
 
     def _gains(self, squares: Tensor) -> Tensor:
         return (squares + _SOFTNESS * self.unit_square).rsqrt()
@@ -131,21 +170,13 @@ class MultiScale(Encoder):
     def _project(self, table: Table, weight: Tensor) -> Tensor:
         return product(table, weight) * self._gains(squared_lengths(table))
 
-    def _gather(self, adjacency: Adjacency, patches: Tensor, hops: int) -> Tensor:
-        diffused = patches = patches.contiguous()
-        for _ in range(hops):
-            diffused = product(adjacency.symmetric, diffused).lerp(patches, _RESTART)
-        return product(adjacency.neighbours, patches).lerp(diffused, self.agreement)
-
-    def _structure(self, adjacency: Adjacency, squares: Tensor) -> Tensor:
-        degree = adjacency.degree[:, None]
-        rank = degree * product(adjacency.neighbours, 1 / degree.clamp(min=1))  # a PageRank step
-        sizes = [degree + 1, rank + _LOG_FLOOR, squares / self.unit_square + _LOG_FLOOR]
-        return torch.cat(sizes, 1).log()
-
     def _weights(self) -> Tensor:
         # The odds of the agreement are the signal-to-noise ratio of a Gaussian channel.
         ratio = (self.agreement / (1 - self.agreement)).sqrt().clamp(*_CONTEXT_RATIO)
         weights = (1 + ratio**2).rsqrt().repeat(self.channels["role"].stop)
         weights[self.channels["context"]] *= ratio
         return weights
+
+
+def _measured_nodes(source: Source) -> NDArray[Any]:
+    return torch.randperm(source.num_nodes)[:_MEASURED_NODES].sort().values.numpy()

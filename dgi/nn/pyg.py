@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from dgi.errors import DGIError
 from dgi.graph import View
-from dgi.nn.encoders import Encoder
+from dgi.nn.layered import Encoder
 
 
 class PyGEncoder(Encoder):
@@ -36,8 +36,8 @@ class PyGEncoder(Encoder):
             [view.adjacency.edge_index + start for view, start in zip(views, starts, strict=True)],
             1,
         )
-        if any(view.adjacency.weighted for view in views):
-            edge_weight = torch.cat([view.adjacency.edge_weight for view in views])
+        if any(view.adjacency.edge_weight is not None for view in views):
+            edge_weight = torch.cat(list(map(_weights, views)))
             self._uses_weights = self._uses_weights or self._heeds(x, edge_index, edge_weight)
             if not self._uses_weights:
                 raise DGIError(
@@ -49,7 +49,8 @@ class PyGEncoder(Encoder):
             patches = self.module(x, edge_index)
         if not isinstance(patches, Tensor) or patches.ndim != 2 or len(patches) != len(x):
             raise DGIError(f"{type(self.module).__name__} must return one vector per node")
-        return patches
+        parts = zip(patches.split([view.num_nodes for view in views]), views, strict=True)
+        return torch.cat([part[: view.adjacency.shape[0]] for part, view in parts])
 
     @torch.no_grad()
     def _heeds(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor) -> bool:
@@ -64,3 +65,8 @@ class PyGEncoder(Encoder):
         self.module.train(training)
         # Not exact equality: sums on a GPU differ from call to call in the last digits.
         return bool((one - other).abs().max() > 1e-5 * one.abs().max())
+
+
+def _weights(view: View) -> Tensor:
+    weights, edges = view.adjacency.edge_weight, view.adjacency.edge_index.shape[1]
+    return torch.ones(edges, device=view.device) if weights is None else weights

@@ -17,6 +17,13 @@ class MeanReadout(nn.Module):
         return patches.mean(0).sigmoid()
 
 
+class SumReadout(nn.Module):
+    """InfoGraph's readout: sum H, which also tells a graph's size."""
+
+    def forward(self, patches: Tensor) -> Tensor:
+        return patches.sum(0)
+
+
 class MaxReadout(nn.Module):
     """sigmoid(max H), column by column."""
 
@@ -38,6 +45,7 @@ class AttentionReadout(nn.Module):
 # Each entry builds a readout for patches of the given width.
 READOUTS: dict[str, Callable[[int], Readout]] = {
     "mean": lambda _: MeanReadout(),
+    "sum": lambda _: SumReadout(),
     "max": lambda _: MaxReadout(),
     "attention": AttentionReadout,
 }

@@ -60,8 +60,8 @@ class Standardiser(nn.Module):
         spread = (rows[:, columns] - self.mean[columns]).square_().sum(1).mean().sqrt()
         self.gain[columns] = 1 / spread if spread > _FLAT else 0
 
-    def forward(self, rows: Tensor) -> Tensor:
-        return (rows - self.mean).mul_(self.gain)
+    def forward(self, block: Tensor, columns: slice = slice(None)) -> Tensor:
+        return (block - self.mean[columns]).mul_(self.gain[columns])
 
 
 class RandomFeatures(nn.Module):

@@ -3,22 +3,26 @@
 from dgi.ops.activation import Activated, Rows, dense
 from dgi.ops.aggregation import Term, aggregate
 from dgi.ops.buffers import recycling
-from dgi.ops.convolution import convolve
-from dgi.ops.sampling import Sampler
+from dgi.ops.convolution import biased_prelu, convolve, propagate
 from dgi.ops.sparse import SparseMatrix
-from dgi.ops.tables import Table, product, squared_lengths, take, transposed
+from dgi.ops.strips import padded, padded_width
+from dgi.ops.tables import Table, product, read_only, squared_lengths, take, transposed
 
 __all__ = [
     "Activated",
     "Rows",
-    "Sampler",
     "SparseMatrix",
     "Table",
     "Term",
     "aggregate",
+    "biased_prelu",
     "convolve",
     "dense",
+    "padded",
+    "padded_width",
     "product",
+    "propagate",
+    "read_only",
     "recycling",
     "squared_lengths",
     "take",

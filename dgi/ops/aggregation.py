@@ -9,7 +9,7 @@ from torch.autograd.function import once_differentiable
 
 from dgi.ops.chain import Chain
 from dgi.ops.sparse import SparseMatrix
-from dgi.ops.strips import empty_strips, from_strips, is_packed, to_strips
+from dgi.ops.strips import empty_strips, from_strips, is_packed, strips_in_place
 
 
 class Term(NamedTuple):
@@ -21,7 +21,7 @@ class Term(NamedTuple):
 
 def aggregate(terms: Sequence[Term], table: Tensor) -> Tensor:
     """Every term's product with one dense table, stacked by rows."""
-    return from_strips(Aggregation(terms, packed=False)(to_strips(table)), table.shape[1])
+    return from_strips(Aggregation(terms, packed=False)(strips_in_place(table)), table.shape[1])
 
 
 class Aggregation:

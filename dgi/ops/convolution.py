@@ -12,8 +12,11 @@ from dgi.ops.activation import Rows, activate
 from dgi.ops.aggregation import Aggregation, Term, aggregate
 from dgi.ops.buffers import empty, tuned
 from dgi.ops.sparse import SparseMatrix
-from dgi.ops.strips import to_strips
+from dgi.ops.strips import from_strips, to_strips
 from dgi.ops.tables import Table
+
+# Strips, and the aggregation that they still need.
+_Part = tuple[Tensor, Aggregation | None]
 
 # Dense multiply-adds that fit in the time of one that gathers its row from main memory.
 _GATHER_COST = 16
@@ -38,12 +41,27 @@ class _DenseProduct(torch.autograd.Function):
 def convolve(
     terms: Sequence[Term], tables: Sequence[Table], weight: Tensor, bias: Tensor, slope: Tensor
 ) -> Rows:
-    """`prelu(matrix @ table[rows] @ weight + bias, slope)` for each term and its table, stacked.
+    """`prelu(matrix @ table[rows] @ weight + bias, slope)` for each term and its table, stacked."""
+    parts = _plan(terms, tables, weight)
+    if len(parts) == 1:
+        return activate(parts[0][0], bias, slope, parts[0][1])
+    return activate(_run(parts), bias, slope)
 
-    Picking rows commutes with the product by `weight`, so consecutive terms with the same table
-    share that product, unless the shapes make it cheaper to aggregate first.
-    """
-    parts: list[tuple[Tensor, Aggregation | None]] = []
+
+def propagate(terms: Sequence[Term], tables: Sequence[Table], weight: Tensor) -> Tensor:
+    """`matrix @ table[rows] @ weight` for each term and its table, stacked."""
+    return from_strips(_run(_plan(terms, tables, weight)), weight.shape[1])
+
+
+def biased_prelu(inputs: Tensor, bias: Tensor, slope: Tensor) -> Rows:
+    """`prelu(inputs + bias, slope)`. It may overwrite `inputs`, which nothing else may use."""
+    return activate(to_strips(inputs), bias, slope)
+
+
+def _plan(terms: Sequence[Term], tables: Sequence[Table], weight: Tensor) -> list[_Part]:
+    """Picking rows commutes with the product by `weight`, so consecutive terms with the same table
+    share that product, unless the shapes make it cheaper to aggregate first."""
+    parts: list[_Part] = []
     for _, group in groupby(zip(terms, tables, strict=True), key=lambda pair: id(pair[1])):
         sharing, (table, *_) = zip(*group, strict=True)
         if isinstance(table, SparseMatrix):
@@ -52,9 +70,12 @@ def convolve(
             parts.append((_project(aggregate(sharing, table), weight), None))
         else:
             parts.append((_project(table, weight), Aggregation(sharing)))
-    if len(parts) == 1:
-        return activate(parts[0][0], bias, slope, parts[0][1])
-    return activate(torch.cat([step(x) if step else x for x, step in parts]), bias, slope)
+    return parts
+
+
+def _run(parts: Sequence[_Part]) -> Tensor:
+    results = [step(strips) if step else strips for strips, step in parts]
+    return results[0] if len(results) == 1 else torch.cat(results)
 
 
 def _project(table: Tensor, weight: Tensor) -> Tensor:

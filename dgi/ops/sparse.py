@@ -19,12 +19,26 @@ class SparseMatrix:
     """Compressed rows on a device. Products pass no gradient to the values."""
 
     def __init__(self, matrix: sp.csr_array, device: torch.device | str = "cpu") -> None:
-        if max(matrix.nnz, *matrix.shape) > np.iinfo(np.int32).max:
-            raise DGIError("a graph or feature table may have at most 2,147,483,647 entries")
-        self.shape: tuple[int, int] = matrix.shape
-        self.offsets = torch.as_tensor(matrix.indptr, dtype=torch.int32, device=device)
-        self.columns = torch.as_tensor(matrix.indices, dtype=torch.int32, device=device)
-        self.values = torch.as_tensor(matrix.data, device=device)
+        arrays = (matrix.indptr, matrix.indices, matrix.data)
+        offsets, columns, values = (torch.as_tensor(array, device=device) for array in arrays)
+        self._hold(offsets, columns, values, matrix.shape)
+
+    @classmethod
+    def of(
+        cls, offsets: Tensor, columns: Tensor, values: Tensor, shape: tuple[int, int]
+    ) -> SparseMatrix:
+        """From tensors that are already on the device. Their indices are trusted."""
+        matrix = cls.__new__(cls)
+        matrix._hold(offsets, columns, values, shape)
+        return matrix
+
+    def _hold(
+        self, offsets: Tensor, columns: Tensor, values: Tensor, shape: tuple[int, int]
+    ) -> None:
+        if max(len(values), *shape) > np.iinfo(np.int32).max:
+            raise DGIError("a matrix may have at most 2,147,483,647 entries; use dgi convert")
+        self.shape, self.offsets, self.columns = shape, offsets.int(), columns.int()
+        self.values = values
         self._origin: SparseMatrix | None = None
 
     def __len__(self) -> int:
@@ -48,9 +62,18 @@ class SparseMatrix:
 
     @cached_property
     def transposed(self) -> SparseMatrix:
-        if self._origin is None:
-            return SparseMatrix(self.on_host.T.tocsr(), self.values.device)
-        return self._origin.transposed.with_values(self.values[self._origin._column_order])
+        if self._origin is not None:
+            return self._origin.transposed.with_values(self.values[self._origin._column_order])
+        if self.values.is_cpu:
+            return SparseMatrix(self.on_host.T.tocsr())
+        return self._transposed_on_device()
+
+    def _transposed_on_device(self) -> SparseMatrix:
+        order, (rows, width) = self._column_order, self.shape
+        every = torch.arange(width + 1, dtype=torch.int32, device=order.device)
+        offsets = torch.searchsorted(self.columns[order], every)
+        columns = torch.searchsorted(self.offsets, order.int(), right=True) - 1
+        return SparseMatrix.of(offsets, columns, self.values[order], (width, rows))
 
     @cached_property
     def _column_order(self) -> Tensor:

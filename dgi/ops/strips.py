@@ -24,6 +24,30 @@ def to_strips(matrix: Tensor) -> Tensor:
     return matrix.contiguous().view(*matrix.shape[:-1], -1, LANES)
 
 
+def padded_width(matrix: Tensor) -> int:
+    width = matrix.shape[1]
+    return width + (-width % LANES if tuned(matrix) and width > 1 else 0)
+
+
+def padded(matrix: Tensor, rows: int | None = None) -> Tensor:
+    """A copy of `matrix`, or so many `rows` of zeros like it, with room for whole strips."""
+    width, room = matrix.shape[1], padded_width(matrix)
+    if rows is not None:
+        return matrix.new_zeros(rows, room)[:, :width]
+    return matrix.contiguous() if room == width else pad(matrix, (0, room - width))[:, :width]
+
+
+def strips_in_place(table: Tensor) -> Tensor:
+    """Like `to_strips`, but a `padded` table is not copied, and its spare lanes are unspecified."""
+    rows, width = table.shape
+    room = width + -width % LANES
+    held = table.untyped_storage().nbytes() // table.element_size() - int(table.storage_offset())
+    roomy = table.stride() == (room, 1) and held >= rows * room
+    if roomy and tuned(table) and not table.requires_grad:
+        return table.as_strided((rows, room // LANES, LANES), (room, LANES, 1))
+    return to_strips(table)
+
+
 def from_strips(strips: Tensor, width: int) -> Tensor:
     matrix = strips.flatten(-2)
     return matrix if matrix.shape[-1] == width else matrix[..., :width]

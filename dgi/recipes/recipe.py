@@ -9,30 +9,38 @@ from pathlib import Path
 from statistics import fmean, pstdev
 from typing import Any
 
+import numpy as np
+
 from dgi import datasets
 from dgi.errors import DGIError, require_known
 from dgi.estimators import DGI
-from dgi.evaluate import linear_probe, logistic_probe
-from dgi.graph import Features
-from dgi.io import Embeddings
+from dgi.io.atomic import PathLike
+from dgi.recipes.probe import Probe
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """`model` holds arguments of `DGI`, and `published` the paper's accuracy in percent."""
+    """`model` holds arguments of `DGI`, and `published` a paper's score in percent.
+
+    An `inductive` fit never sees a validation or test node.
+    """
 
     name: str
     dataset: str
     model: dict[str, Any] = field(default_factory=dict)
     published: float | None = None
-    probe: str = "logistic"
+    probe: str = "standard"
+    inductive: bool = False
 
 
 @dataclass(frozen=True)
 class Result:
-    """The test score over `seeds` seeds. `scores` has each seed's, and `std` is their deviation."""
+    """The test score over `seeds` seeds. `scores` has each seed's, and `std` is their deviation.
+
+    `gains` has each seed's lead over its own untrained encoder.
+    """
 
     recipe: str
     metric: str
@@ -42,6 +50,7 @@ class Result:
     std: float
     seeds: int
     scores: list[float]
+    gains: list[float]
     baselines: dict[str, float]
     published: float | None
     seconds: float
@@ -60,7 +69,13 @@ def read_recipe(name: str) -> Recipe:
         entries = tomllib.loads(content.decode("utf-8-sig"))
     except ValueError as error:
         raise DGIError(f"{name} is not valid TOML: {error}") from error
-    kinds: dict[str, Any] = {"dataset": str, "model": dict, "published": int | float, "probe": str}
+    kinds: dict[str, Any] = {
+        "dataset": str,
+        "model": dict,
+        "published": int | float,
+        "probe": str,
+        "inductive": bool,
+    }
     for key, value in entries.items():
         if not isinstance(value, kinds[require_known(f"key in {name}:", key, kinds)]):
             raise DGIError(f"{name}: {key} cannot be {value!r}")
@@ -69,37 +84,31 @@ def read_recipe(name: str) -> Recipe:
     return Recipe(Path(name).stem, **entries)
 
 
-def run(recipe: Recipe, seeds: int = 1, **overrides: Any) -> tuple[Result, Embeddings]:
-    """Fit and probe with successive seeds. The embeddings are those of the first seed."""
+def run(recipe: Recipe, seeds: int = 1, output: PathLike | None = None, **overrides: Any) -> Result:
+    """Fit and probe with successive seeds. `output` gets the first seed's embeddings."""
     if seeds < 1:
         raise DGIError(f"seeds must be at least 1, not {seeds}")
-    paper = require_known("probe", recipe.probe, ["logistic", "paper"]) == "paper"
+    paper = require_known("probe", recipe.probe, ["standard", "paper"]) == "paper"
     started = time.perf_counter()
     arguments = recipe.model | overrides
-    first_seed = DGI(**arguments).settings.seed
-    data = datasets.load(recipe.dataset)
+    first = DGI(**arguments)
+    # One worker at a time, since loading may fill a cache that they share.
+    data = first.team.in_turn(lambda: datasets.load(recipe.dataset))
+    if paper and (data.level != "node" or data.labels.ndim > 1):
+        raise DGIError("the probe 'paper' needs one class for each node")
     scores: dict[str, list[float]] = {"trained": [], "untrained": [], "raw": []}
-    for seed in range(first_seed, first_seed + seeds):
-        arguments["seed"] = seed
-        model = DGI(**arguments)
-        trained = model.fit_transform(data.graph)
-        if seed == first_seed:
-            embeddings = Embeddings(data.graph.ids, trained)
-        untrained: dict[str, Any] = arguments | {"steps": 0}
-        rivals: dict[str, Features] = {
-            "trained": trained,
-            "untrained": DGI(**untrained).fit_transform(data.graph),
-            "raw": model.scaling_.apply(data.graph),
-        }
-        split = data.split(seed)
-        for name, vectors in rivals.items():
-            scores[name].append(
-                linear_probe(vectors, data.labels, split.train, split.test, seed)
-                if paper
-                else logistic_probe(vectors, data.labels, split, data.metric).test
-            )
+    for seed in range(first.settings.seed, first.settings.seed + seeds):
+        seen = data.training_graph(seed) if recipe.inductive else data.graph
+        changes: list[dict[str, Any]] = [{"seed": seed}, {"seed": seed, "steps": 0}]
+        trained, untrained = (DGI(**arguments | change).fit(seen) for change in changes)
+        if output and not scores["trained"]:
+            trained.export(data.graph, output, level=data.level)
+        probe = Probe(data, recipe.dataset.lower(), seed, paper)
+        scores["trained"].append(probe(probe.embedded(trained)))
+        scores["untrained"].append(probe(probe.embedded(untrained)))
+        scores["raw"].append(probe(probe.raw(trained)))
         log.info("seed %d: %.1f%%", seed, scores["trained"][-1])
-    result = Result(
+    return Result(
         recipe=recipe.name,
         metric="accuracy" if paper else data.metric,
         unit="percent",
@@ -108,8 +117,8 @@ def run(recipe: Recipe, seeds: int = 1, **overrides: Any) -> tuple[Result, Embed
         std=pstdev(scores["trained"]),
         seeds=seeds,
         scores=scores["trained"],
+        gains=np.subtract(scores["trained"], scores["untrained"]).tolist(),
         baselines={name: fmean(scores[name]) for name in ("raw", "untrained")},
         published=recipe.published,
         seconds=time.perf_counter() - started,
     )
-    return result, embeddings

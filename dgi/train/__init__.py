@@ -1,6 +1,8 @@
-"""The one training loop, and the devices that it runs on."""
+"""The one training loop, its checkpoints, and the devices and workers that it runs on."""
 
-from dgi.train.devices import pick_device, seeded
+from dgi.train.checkpoint import Checkpoint
+from dgi.train.devices import fits, pick_device, seeded
 from dgi.train.loop import train
+from dgi.train.team import Team
 
-__all__ = ["pick_device", "seeded", "train"]
+__all__ = ["Checkpoint", "Team", "fits", "pick_device", "seeded", "train"]

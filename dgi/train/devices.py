@@ -1,17 +1,23 @@
-"""Choosing a device, and seeding it."""
+"""Choosing a device, seeding it, and judging what it can hold."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import torch
 
 from dgi.errors import DGIError
 
+_ALWAYS_FITS = 1 << 28
 
-def pick_device(name: str | torch.device) -> torch.device:
-    """The device for "auto", "cpu", "cuda" or "cuda:N"."""
+
+def pick_device(name: str | torch.device, distributed: bool = False) -> torch.device:
+    """The device for "auto", "cpu", "cuda" or "cuda:N". Under torchrun, each worker has its own."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    if distributed and str(name) == "cuda":
+        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     present = ["cpu", "cuda", *gpus] if gpus else ["cpu"]
     if str(name) not in present:
@@ -26,8 +32,31 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch for this block, users' own parts included, and then restore its random state."""
     gpus = [device] if device.type == "cuda" else []
     with torch.random.fork_rng(gpus, device_type="cuda"):
-        torch.default_generator.manual_seed(seed)
-        for gpu in gpus:
-            with torch.cuda.device(gpu):
-                torch.cuda.manual_seed(seed)
+        seed_torch(seed, device)
         yield
+
+
+def seed_torch(seed: int, device: torch.device) -> None:
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            torch.cuda.manual_seed(seed)
+
+
+def fits(size: int, device: torch.device) -> bool:
+    """Whether `size` bytes are under half of all the device's memory.
+
+    What is free would serve better, but then the same fit would not repeat, or resume.
+    """
+    if size < _ALWAYS_FITS:
+        return True
+    if device.type == "cuda":
+        return bool(2 * size < torch.cuda.get_device_properties(device).total_memory)
+    import psutil
+
+    limits = [psutil.virtual_memory().total]
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):  # a container's, by cgroup version
+        path = Path("/sys/fs/cgroup", name)
+        if path.exists() and (text := path.read_text().strip()).isdigit():
+            limits.append(int(text))
+    return bool(2 * size < min(limits))

@@ -8,7 +8,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 
 @contextmanager
-def progress_bar(total: int | None, show: bool) -> Iterator[Callable[[float], None]]:
+def progress_bar(total: int | None, show: bool, done: int = 0) -> Iterator[Callable[[float], None]]:
     """Yield a function to call with each step's loss. Only a terminal or a notebook gets a bar."""
     console = Console(stderr=True)
     if not (show and (console.is_terminal or console.is_jupyter)):
@@ -17,5 +17,5 @@ def progress_bar(total: int | None, show: bool) -> Iterator[Callable[[float], No
     text = TextColumn("step {task.completed:.0f}  loss {task.fields[loss]:.4f}")
     columns = (BarColumn(), text, TimeElapsedColumn())
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("", total=total, loss=0.0)
+        task = bar.add_task("", total=total, completed=done, loss=0.0)
         yield lambda loss: bar.update(task, advance=1, loss=loss)

@@ -11,19 +11,27 @@ class EarlyStopping:
     def __init__(self, model: nn.Module, patience: int) -> None:
         self._patience = patience
         self._live = list(model.state_dict().values())
-        self._best = [tensor.clone() for tensor in self._live]
+        self.best = [tensor.clone() for tensor in self._live]
         self._lowest = inf
         self._waited = 0
 
-    def should_stop(self, loss: float) -> bool:
-        """Take the loss of the model's present weights."""
+    @property
+    def stopped(self) -> bool:
+        return self._waited >= self._patience
+
+    def count(self, loss: float) -> bool:
+        """Whether `loss` is the lowest so far."""
         self._waited += 1
         if loss < self._lowest:
             self._lowest, self._waited = loss, 0
-            for best, live in zip(self._best, self._live, strict=True):
+        return self._waited == 0
+
+    def observe(self, loss: float) -> None:
+        """Take the loss of the model's present weights."""
+        if self.count(loss):
+            for best, live in zip(self.best, self._live, strict=True):
                 best.copy_(live)
-        return self._waited >= self._patience
 
     def restore(self) -> None:
-        for best, live in zip(self._best, self._live, strict=True):
+        for best, live in zip(self.best, self._live, strict=True):
             live.copy_(best)

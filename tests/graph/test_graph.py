@@ -86,7 +86,7 @@ def test_a_bad_feature_is_named(container, value):
         (lambda: Graph(PATH, X, ids=[1, "1", 2]), "'1' occurs more than once"),
         (lambda: Graph(PATH).rows(["9"]), "no node '9'"),
         (lambda: as_graph(Data(torch.ones(2, 1), torch.tensor([[0], [2]]))), "2 nodes"),
-        (lambda: as_graph(Batch.from_data_list([Data(torch.ones(2, 1))])), "not a Batch"),
+        (lambda: as_graph(Batch.from_data_list([Data(torch.ones(2, 1))])), "graph 0 of the list"),
         (lambda: as_graph("edges.csv"), "read_graph"),
     ],
 )

@@ -41,7 +41,8 @@ def test_csv(tmp_path):
     assert header == ["id", "dim_0", "dim_1", "dim_2"]
     assert [row[0] for row in rows] == [*IDS[:7], "'=1+1", "''=x", *IDS[9:]]
     np.testing.assert_array_equal(np.array([row[1:] for row in rows], np.float32), VECTORS)
-    assert Table(tmp_path / "out.csv").ids("id").to_pylist() == IDS
+    table = Table(tmp_path / "out.csv")
+    assert [table.ids("id").to_pylist() for _ in table.parts(lambda: 99)] == [IDS]
 
 
 @pytest.mark.parametrize("text", ["=A1", "+SUM(1)", "-2+3", "@SUM(A1)", "\t=1", "-cmd|' /C x'!A0"])

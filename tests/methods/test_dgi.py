@@ -1,13 +1,14 @@
 from copy import deepcopy
 from dataclasses import replace
-from itertools import repeat
 
+import numpy as np
 import pytest
 import torch
+from torch.nn.functional import softplus
 from torch_geometric import nn as pyg
 
-from dgi import mi, nn
-from dgi.graph import View
+from dgi import Graph, as_graph, mi, nn
+from dgi.graph import GraphLists, View
 from dgi.methods import DeepGraphInfomax
 from dgi.settings import Settings
 from dgi.train import train
@@ -35,7 +36,7 @@ def test_training_follows_pygs_step_for_step(graph):
         optimiser.step()
         expected.append(loss.item())
 
-    losses = train(ours, repeat(view), Settings(steps=20, learning_rate=0.01))
+    losses = train(ours, lambda _: view, Settings(steps=20, learning_rate=0.01))
     assert losses == pytest.approx(expected, rel=1e-4)
 
 
@@ -58,3 +59,17 @@ def test_a_step_keeps_every_tensor_on_its_device(corruption, graph):
     infomax = mi.Infomax(mi.Bilinear(8, 8), mi.JensenShannon())
     model = DeepGraphInfomax(nn.GCN(12, 8, 2), corruption, nn.MeanReadout(), infomax).to("meta")
     assert model(View.of(graph, device="meta")).is_meta
+
+
+@pytest.mark.parametrize("negatives", ["batch", "other-graph"])
+def test_a_node_is_a_positive_only_for_its_own_graph(negatives, assert_same):
+    members = [Graph(np.ones((n, n)), np.random.default_rng(n).normal(size=(n, 2))) for n in (3, 5)]
+    view = View.of(joined := as_graph(members))
+    batch = GraphLists(view, view.adjacency, joined.sizes, 2, negatives == "other-graph")(0)
+    corruption = None if negatives == "batch" else lambda view: view
+    infomax = mi.Infomax(mi.Dot(), mi.JensenShannon())
+    model = DeepGraphInfomax(nn.DenseSkipMeanPool(2, 6), corruption, nn.SumReadout(), infomax)
+    a, b = (model.encoder(View.of(member)) for member in members)
+    own, other = torch.cat([a @ a.sum(0), b @ b.sum(0)]), torch.cat([b @ a.sum(0), a @ b.sum(0)])
+    expected = softplus(-own).mean() + softplus(other).mean()
+    assert_same(model(batch), expected, list(model.parameters()))

@@ -13,13 +13,28 @@ every_encoder = pytest.mark.parametrize("name", ENCODERS)
 
 
 def naive(name, encoder, graph, x):
-    a = torch.tensor(graph.adjacency.toarray()).float()
-    a = a + (a.sum(1) / (a > 0).sum(1)).nan_to_num(1).diag()
-    degree = a.sum(1)
-    a = {"gcn": a / degree.outer(degree).sqrt(), "mean-pool": a / degree[:, None]}[name]
+    edges = torch.tensor(graph.adjacency.toarray()).to(x)
+    loops = (edges.sum(1) / (edges > 0).sum(1)).nan_to_num(1)
+    looped = edges + loops.diag()
+    degree = looped.sum(1)
+    mean, symmetric = looped / degree[:, None], looped / degree.outer(degree).sqrt()
+    others = edges + (edges.sum(1) == 0).diag()
+    outputs = []
     for layer in encoder.layers:
-        x = prelu(a.to(x.device) @ x @ layer.weight + layer.bias, layer.slope)
-    return x
+        if name == "gin":
+            outputs.append(layer.rest(looped / loops[:, None] @ x @ layer.weight + layer.bias))
+            x = result = torch.cat(outputs, 1)
+            continue
+        z = (symmetric if name == "gcn" else mean) @ x @ layer.weight
+        if name == "skip":
+            z = torch.cat([x @ layer.skip, z], 1)
+        if name == "sage":
+            z = x @ layer.skip + others / others.sum(1, keepdim=True) @ x @ layer.weight
+        result = prelu(z + layer.bias, layer.slope)
+        if name == "dense-skip" and len(encoder.layers) > 1:
+            outputs += [result] if outputs else [x @ layer.skip, result]
+        x = sum(outputs) if outputs else result
+    return result
 
 
 @every_encoder
@@ -28,11 +43,11 @@ def naive(name, encoder, graph, x):
 def test_formula(name, layers, threshold, weighted_graph, device, assert_same):
     features = weighted_graph.features * (weighted_graph.features > threshold)
     real = View.of(weighted_graph, features, device)
-    views, encoder = (real, real.shuffled()), ENCODERS[name](12, 70, layers).to(device)
+    views, encoder = (real, real.shuffled()), ENCODERS[name](12, 70, layers).to(device).eval()
     for layer in encoder.layers:
         torch.nn.init.normal_(layer.bias)
     expected = torch.cat([naive(name, encoder, weighted_graph, view.x) for view in views])
-    assert_same(encoder(*views), expected, list(encoder.parameters()))
+    assert_same(encoder(*views), expected, list(encoder.parameters()), tolerance=5e-4)
 
 
 @pytest.mark.parametrize("directed", [False, True])
@@ -47,7 +62,7 @@ def test_gcn_agrees_with_pyg(graph, directed):
 @every_encoder
 @pytest.mark.parametrize("directed", [False, True])
 def test_the_unit_of_weights_does_not_matter_but_each_weight_does(name, directed, weighted_graph):
-    encoder, edges = ENCODERS[name](12, 8, 2), sp.triu(weighted_graph.adjacency).tocsr()
+    encoder, edges = ENCODERS[name](12, 8, 2).eval(), sp.triu(weighted_graph.adjacency).tocsr()
 
     def encode(adjacency):
         return encoder(View.of(Graph(adjacency, weighted_graph.features, directed=directed)))
@@ -60,14 +75,14 @@ def test_the_unit_of_weights_does_not_matter_but_each_weight_does(name, directed
 
 @every_encoder
 def test_features_flow_along_a_directed_edge_only(name):
-    encoder, x = ENCODERS[name](2, 8, 2), np.eye(3, 2)
+    encoder, x = ENCODERS[name](2, 32, 2).eval(), np.eye(3, 2)
 
     def moved_by(node):
         before, after = (
             encoder(View.of(Graph([[0, 1, 0], [0, 0, 0], [0, 0, 0]], features, directed=True)))
             for features in (x, x + np.eye(3)[node, :, None])
         )
-        return (before != after).any(1).tolist()
+        return ((before - after).abs() > 1e-6).any(1).tolist()
 
     assert moved_by(0) == [True, True, False]
     assert moved_by(1) == [False, True, False]

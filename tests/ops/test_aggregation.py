@@ -124,3 +124,9 @@ def test_long_rows_may_list_a_column_twice():
     table, expected = torch.randn(300, 5), torch.tensor(matrix.toarray())
     actual = aggregate([Term(SparseMatrix(matrix))], table)
     torch.testing.assert_close(actual, expected @ table, rtol=1e-4, atol=1e-3)
+
+
+def test_a_transpose_on_the_device_is_scipys(device):
+    matrix = sp.random_array((30, 20), density=0.1, rng=0, dtype=np.float32, format="csr")
+    transposed = SparseMatrix(matrix, device)._transposed_on_device()
+    assert (transposed.on_host != matrix.T).nnz == 0

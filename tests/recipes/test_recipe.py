@@ -7,7 +7,7 @@ from dgi.recipes import read_recipe, run
 # One seed, so the margin is over three of the deviations that the paper reports.
 @pytest.mark.parametrize("name", ["cora", "citeseer", "pubmed"])
 def test_the_paper_is_reproduced(name, real_data):
-    result, _ = run(read_recipe(name))
+    result = run(read_recipe(name))
     assert result.mean > result.published - 2.5
     assert result.mean > max(result.baselines.values()) + 3
 

@@ -1,5 +1,3 @@
-from itertools import count, repeat
-
 import pytest
 import torch
 
@@ -22,7 +20,7 @@ class Scripted(torch.nn.Module):
 
 def test_early_stopping_restores_the_weights_of_the_lowest_loss():
     model = Scripted()
-    losses = train(model, [5, 6, 3, 4, 3, 9, 1], Settings(patience=3, learning_rate=1))
+    losses = train(model, [5, 6, 3, 4, 3, 9, 1].__getitem__, Settings(patience=3, learning_rate=1))
     assert losses == [5, 6, 3, 4, 3, 9]
     assert model.weight.item() == pytest.approx(2)
 
@@ -30,24 +28,24 @@ def test_early_stopping_restores_the_weights_of_the_lowest_loss():
 def test_steps_means_exactly_that_many():
     model = Scripted()
     with torch.no_grad():
-        assert len(train(model, count(), Settings(steps=30, learning_rate=1))) == 30
+        assert len(train(model, float, Settings(steps=30, learning_rate=1))) == 30
     assert model.weight.item() == pytest.approx(30)
 
 
 def test_max_steps_ends_a_run_that_keeps_improving():
-    assert len(train(Scripted(), count(0, -1), Settings(max_steps=7))) == 7
+    assert len(train(Scripted(), lambda step: -step, Settings(max_steps=7))) == 7
 
 
 def test_a_diverged_run_is_an_error():
     with pytest.raises(DGIError, match="nan at step 2"):
-        train(Scripted(), [1, torch.nan], Settings())
+        train(Scripted(), [1, torch.nan].__getitem__, Settings())
 
 
 @pytest.mark.parametrize(("terminal", "progress"), [("1", True), ("1", False), ("0", True)])
 def test_only_a_terminal_gets_a_bar(terminal, progress, monkeypatch, capsys):
     monkeypatch.setenv("TTY_COMPATIBLE", terminal)
     monkeypatch.setenv("TERM", "xterm")
-    train(Scripted(), repeat(0.5), Settings(steps=4), progress=progress)
+    train(Scripted(), lambda _: 0.5, Settings(steps=4), progress=progress)
     out, err = capsys.readouterr()
     assert not out
     assert ("step 4  loss 0.5000" in err) == (terminal == "1" and progress)

@@ -1,0 +1,66 @@
+"""Probes for the vectors of whole graphs."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dgi.datasets import Split
+from dgi.evaluate.logistic import Scores
+from dgi.graph import Features, as_array
+
+_SVM_STRENGTHS = (0.1, 1, 10, 100)
+_LOGISTIC_STRENGTHS = (0.001, 0.01, 0.1, 1)
+
+
+def nested_svm_probe(vectors: Features, labels: NDArray[np.int64], seed: int = 0) -> Scores:
+    """Accuracy of an RBF support vector machine over 10 folds, with C chosen on 5 inner ones.
+
+    Columns are standardised over all graphs, which uses no label.
+    """
+    from sklearn.metrics.pairwise import rbf_kernel
+    from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_validate
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.svm import SVC
+
+    kernel = rbf_kernel(StandardScaler().fit_transform(as_array(vectors).astype(float)))
+    inner, outer = (StratifiedKFold(k, shuffle=True, random_state=seed % 2**32) for k in (5, 10))
+    search = GridSearchCV(SVC(kernel="precomputed"), {"C": _SVM_STRENGTHS}, cv=inner)
+    folds = cross_validate(search, kernel, labels, cv=outer, return_estimator=True)
+    validation = np.mean([fitted.best_score_ for fitted in folds["estimator"]])
+    return Scores(100 * float(validation), 100 * float(folds["test_score"].mean()))
+
+
+def ogb_probe(vectors: Features, labels: NDArray[np.int64], split: Split, name: str) -> Scores:
+    """ogb's score of a logistic regression on standardised columns, with C from validation."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.preprocessing import StandardScaler
+
+    evaluator, table = _ogb_evaluator(name), as_array(vectors).astype(float)
+    table = StandardScaler().fit(table[split.train]).transform(table)
+
+    def score(model: Any, rows: NDArray[np.int64]) -> float:
+        pair = {
+            "y_true": labels[rows, None],
+            "y_pred": model.decision_function(table[rows])[:, None],
+        }
+        return 100 * float(evaluator.eval(pair)[evaluator.eval_metric])
+
+    train = (table[split.train], labels[split.train])
+    models = [LogisticRegression(C=c, max_iter=2000).fit(*train) for c in _LOGISTIC_STRENGTHS]
+    best = max(models, key=lambda model: score(model, split.validation))
+    return Scores(score(best, split.validation), score(best, split.test))
+
+
+def _ogb_evaluator(name: str) -> Any:
+    # On import, ogb asks PyPI for its latest version, unless it cannot import this package.
+    hidden = "outdated" not in sys.modules
+    if hidden:
+        sys.modules["outdated"] = None  # type: ignore[assignment]
+    try:
+        from ogb.graphproppred import Evaluator
+    finally:
+        if hidden:
+            del sys.modules["outdated"]
+    return Evaluator(name)
