@@ -15,7 +15,7 @@ from dgi.graph import Scaling, View
 from dgi.nn import multiscale
 from dgi.ops import product
 
-GRAPHS = ["cora", "citeseer", "pubmed", "actor", "texas", "squirrel-filtered", "tolokers"]
+GRAPHS = ["cora", "pubmed", "actor", "texas", "squirrel-filtered", "tolokers"]
 
 
 @cache

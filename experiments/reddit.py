@@ -20,7 +20,7 @@ from dgi.graph import Subgraphs, View
 from dgi.io import write_folder
 
 NODES, EDGES, FEATURES, CLASSES = 232_965, 57_300_000, 602, 41
-WITHIN_CLASS, SIGNAL, TRAINING_SHARE = 0.75, 0.03, 0.66
+WITHIN_CLASS, SIGNAL, TRAINING_SHARE = 0.75, 0.12, 0.66
 PART = 1 << 22
 
 

@@ -27,7 +27,7 @@ REDDIT_URL = "https://data.dgl.ai/dataset/reddit.zip"
 OGB_URL = "https://snap.stanford.edu/ogb/data"
 
 VALUES_AT_ONCE = 1 << 23
-_BLOCK_BYTES = 1 << 24
+_BLOCK_BYTES = 1 << 22
 
 
 def load_reddit() -> Dataset:

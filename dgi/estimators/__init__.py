@@ -1,5 +1,6 @@
 """The objects that users fit, apply, save and load."""
 
-from dgi.estimators.dgi import DGI, load
+from dgi.estimators.dgi import DGI
+from dgi.estimators.loading import load
 
 __all__ = ["DGI", "load"]

@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from dgi.errors import DGIError
 from dgi.graph.edges import Edges, Index
 from dgi.ops import SparseMatrix
 
@@ -47,6 +48,9 @@ class Hop:
         starts = np.cumsum(degree) - degree
         own = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
         columns, shares = np.insert(edges.sources[at], starts, own), None
+        # The kernels check no index, and these may come from a file.
+        if not 0 <= columns.min() <= columns.max() < len(edges):
+            raise DGIError("an edge names a node that the graph lacks; its files are damaged")
         if edges.weights is not None:
             totals = edges.strength[rows] * degree / (degree + 1)
             parts = np.insert(edges.weights[at] / np.repeat(totals, degree), starts, 0)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -41,7 +40,7 @@ def write_folder(path: PathLike, directed: bool = False) -> Iterator["FolderWrit
                 yield FolderWriter(draft, files, directed)
         except OSError as error:
             raise OSError(error.errno, error.strerror, error.filename or os.fspath(path)) from error
-        shutil.move(draft, target)
+        draft.rename(target)
 
 
 class FolderWriter:

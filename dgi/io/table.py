@@ -19,8 +19,8 @@ from dgi.errors import DGIError, require_known
 from dgi.io.atomic import PathLike
 from dgi.io.spreadsheet import unescape
 
-# Arrow cannot read a line that is longer than its block.
-_BLOCK_BYTES = 1 << 24
+# Arrow cannot read a line that is longer than its block, and holds 32 blocks that it read ahead.
+_BLOCK_BYTES = 1 << 22
 
 
 class Table:

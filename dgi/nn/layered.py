@@ -106,9 +106,8 @@ class _Stacked(Inputs):
         return convolve(self._terms(kind), self.tables, weight, bias, slope)
 
     def _terms(self, kind: Kind) -> list[Term]:
-        return [
-            Term(hop.matrix(kind), rows) for hop, rows in zip(self.hops, self.rows, strict=True)
-        ]
+        pairs, apart = zip(self.hops, self.rows, strict=True), self.hidden is not None
+        return [Term(hop.matrix(kind), rows, apart) for hop, rows in pairs]
 
 
 @dataclass

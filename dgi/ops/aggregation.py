@@ -13,10 +13,14 @@ from dgi.ops.strips import empty_strips, from_strips, is_packed, strips_in_place
 
 
 class Term(NamedTuple):
-    """`matrix @ table[rows]`. `rows` are distinct indices, or None for all in order."""
+    """`matrix @ table[rows]`. `rows` are distinct indices, or None for all in order.
+
+    Terms that are `apart` read each row of their table exactly once between them.
+    """
 
     matrix: SparseMatrix
     rows: Tensor | None = None
+    apart: bool = False
 
 
 def aggregate(terms: Sequence[Term], table: Tensor) -> Tensor:
@@ -31,7 +35,7 @@ class Aggregation:
         self, terms: Sequence[Term], through: SparseMatrix | None = None, packed: bool = True
     ) -> None:
         self.terms, self.through, self.packed = terms, through, packed
-        self.sizes = [len(matrix) for matrix, _ in terms]
+        self.sizes = [len(matrix) for matrix, *_ in terms]
 
     def __call__(self, table: Tensor) -> Tensor:
         stacked: Tensor = _Differentiable.apply(table, self)
@@ -42,7 +46,9 @@ class Aggregation:
         out, chain = empty_strips(sum(self.sizes), table, self.packed), Chain(table)
         if self.through is not None:
             table = chain.multiply(self.through, table, chain.scratch(len(self.through)))
-        for (matrix, rows), part in zip(self.terms, out.split_with_sizes(self.sizes), strict=True):
+        for (matrix, rows, _), part in zip(
+            self.terms, out.split_with_sizes(self.sizes), strict=True
+        ):
             chain.multiply(matrix, table, part, sources=rows)
         chain.run()
         return out
@@ -51,12 +57,13 @@ class Aggregation:
         """The table's gradient. `chain` may hold earlier steps, which then fill `upstream`."""
         out = empty_strips(self.table_rows, chain.like, self.table_packed)
         total = out if self.through is None else chain.scratch(len(self.through))
-        add, parts = self.terms[0].rows is not None, upstream.split_with_sizes(self.sizes)
+        add = self.terms[0].rows is not None and not self.terms[0].apart
+        parts = upstream.split_with_sizes(self.sizes)
         if add:
             chain.zero(total)
-        for (matrix, rows), part in zip(self.terms, parts, strict=True):
+        for (matrix, rows, apart), part in zip(self.terms, parts, strict=True):
             chain.multiply(matrix.transposed, part, total, targets=rows, add=add)
-            add = True
+            add = not apart
         if self.through is not None:
             chain.multiply(self.through.transposed, total, out)
         chain.run()

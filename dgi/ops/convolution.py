@@ -86,8 +86,8 @@ def _project(table: Tensor, weight: Tensor) -> Tensor:
 def _aggregate_first(terms: Sequence[Term], table: Tensor, weight: Tensor) -> bool:
     """Compare the multiply-adds of both orders, over the forward and the backward pass."""
     inputs, outputs = weight.shape
-    gathers = _GATHER_COST * sum(len(matrix.values) for matrix, _ in terms)
-    rows = sum(len(matrix) for matrix, _ in terms)
+    gathers = _GATHER_COST * sum(len(matrix.values) for matrix, *_ in terms)
+    rows = sum(len(matrix) for matrix, *_ in terms)
     table_passes = 1 + table.requires_grad
     per_row = inputs * outputs * (1 + table_passes)
     return (

@@ -69,10 +69,11 @@ def test_other_files(metadata, message, path):
         dgi.load(path)
 
 
-def test_a_file_of_format_1_still_gives_its_vectors():
+@pytest.mark.parametrize("name", ["format-1", "format-1-multiscale"])
+def test_a_stored_file_still_gives_its_vectors(name):
     stored = Path(__file__).with_name("stored")
     example = Path(__file__).parents[2] / "datasets" / "example"
     graph = dgi.read_graph(example / "edges.csv", example / "nodes.csv")
-    expected = np.loadtxt(stored / "format-1.csv", delimiter=",", skiprows=1, usecols=range(1, 5))
-    vectors = dgi.load(stored / "format-1.safetensors").transform(graph)
-    np.testing.assert_allclose(vectors, expected, atol=1e-5)
+    vectors = dgi.load(stored / f"{name}.safetensors").transform(graph)
+    _, *rows = (line.split(",")[1:] for line in (stored / f"{name}.csv").read_text().splitlines())
+    np.testing.assert_allclose(vectors, np.array(rows, float), atol=1e-5)
