@@ -45,7 +45,7 @@ def choose_batches(streamed: Streamed, source: Source, settings: Settings) -> Ba
         size = _NODES_PER_SAMPLE
     if size is None or size >= graph.num_nodes:
         log.info("training full-batch, in about %.1f GB", needed / 1e9)
-        return WholeGraph(source.resident() if isinstance(source, Streamed) else source)
+        return WholeGraph(source.resident())
     fanouts = [settings.fanout] * (settings.layers - 1) + [settings.last_fanout]
     message = "training on samples: %d nodes at a time, fan-outs %s; full-batch needs about %.1f GB"
     log.info(message, size, fanouts, needed / 1e9)

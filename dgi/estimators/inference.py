@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from dgi.errors import DGIError
-from dgi.graph import Source, Streamed, Sweep
+from dgi.graph import Source, Sweep
 from dgi.nn import Encoder, Streaming
 from dgi.train import Team
 
@@ -32,7 +32,7 @@ def node_chunks(
         sweep = Sweep(source, encoder.hops, dim, rows, scratch, team.map)
         chunks: Iterable[torch.Tensor] = sweep.chunks(encoder.stream(sweep))
     else:  # the reach of a user's encoder is unknown, so it gets the whole graph
-        whole = encoder(source.resident() if isinstance(source, Streamed) else source)
+        whole = encoder(source.resident())
         chunks = [whole if rows is None else whole[rows]]
     for chunk in chunks:
         if not all(end.isfinite() for end in chunk.aminmax()):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dgi.datasets import Split
-from dgi.evaluate.logistic import Scores
+from dgi.evaluate.logistic import Scores, best_logistic
 from dgi.graph import Features, as_array
 
 _SVM_STRENGTHS = (0.1, 1, 10, 100)
@@ -34,23 +34,17 @@ def nested_svm_probe(vectors: Features, labels: NDArray[np.int64], seed: int = 0
 
 def ogb_probe(vectors: Features, labels: NDArray[np.int64], split: Split, name: str) -> Scores:
     """ogb's score of a logistic regression on standardised columns, with C from validation."""
-    from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import StandardScaler
 
     evaluator, table = _ogb_evaluator(name), as_array(vectors).astype(float)
     table = StandardScaler().fit(table[split.train]).transform(table)
 
-    def score(model: Any, rows: NDArray[np.int64]) -> float:
-        pair = {
-            "y_true": labels[rows, None],
-            "y_pred": model.decision_function(table[rows])[:, None],
-        }
-        return 100 * float(evaluator.eval(pair)[evaluator.eval_metric])
+    def score(model: Any, x: NDArray[Any], y: NDArray[np.int64]) -> float:
+        pair = {"y_true": y[:, None], "y_pred": model.decision_function(x)[:, None]}
+        return float(evaluator.eval(pair)[evaluator.eval_metric])
 
-    train = (table[split.train], labels[split.train])
-    models = [LogisticRegression(C=c, max_iter=2000).fit(*train) for c in _LOGISTIC_STRENGTHS]
-    best = max(models, key=lambda model: score(model, split.validation))
-    return Scores(score(best, split.validation), score(best, split.test))
+    parts = ((table[rows], labels[rows]) for rows in split)
+    return best_logistic(parts, _LOGISTIC_STRENGTHS, score)
 
 
 def _ogb_evaluator(name: str) -> Any:

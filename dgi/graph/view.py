@@ -123,6 +123,10 @@ class View:
     def edges(self) -> Edges:
         return self.whole.edges
 
+    def resident(self) -> View:
+        """Like `Streamed.resident`: a view is on its device already."""
+        return self
+
     def features(self, nodes: Index | Tensor) -> Table:
         """Those of some nodes, dense or sparse."""
         return take(self.table, nodes if self.rows is None else self.rows[nodes])
