@@ -54,14 +54,14 @@ class Chain:
             return out
         from dgi.ops import kernels
 
-        jobs, bounds, columns, _, every_row = matrix.schedule
+        jobs, starts, ends, columns, _, every_row = matrix.schedule
         if not is_packed(table) and len(columns) >= _READS_WORTH_PACKING * table.shape[0]:
             packed = self.scratch(table.shape[0])
             self.add(kernels.copy, table, packed)
             table = packed
         columns = columns if sources is None else _checked(sources, table).take(columns)
         places = every_row if targets is None else _checked(targets, out)
-        entries = (jobs, bounds, columns, matrix.scheduled_values)
+        entries = (jobs, starts, ends, columns, matrix.scheduled_values)
         self.add(partial(kernels.sparse_product, *entries, places, add), table, out)
         return out
 

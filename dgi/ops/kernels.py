@@ -15,6 +15,7 @@ import torch
 from numba import prange
 from numpy.typing import NDArray
 
+from dgi.ops.compiled import compiled
 from dgi.ops.lanes import fill, load, store, total, where_positive
 from dgi.ops.schedule import Indices
 from dgi.ops.strips import RUN
@@ -33,10 +34,7 @@ _caller = threading.local()
 def _kernel(loop: Callable[..., None]) -> Callable[..., None]:
     """Compile `loop` on first use, and call it with tensors on as many threads as torch has."""
     loop.__qualname__ += f"_{_INLINED:08x}"
-    try:
-        dispatcher = numba.njit(loop, parallel=True, nogil=True, cache=True)
-    except RuntimeError:  # numba can write to no cache folder, as in a read-only container
-        dispatcher = numba.njit(loop, parallel=True, nogil=True)
+    dispatcher = compiled(loop, parallel=True)
 
     def launch(*arguments: Any) -> None:
         arrays = [a.numpy() if isinstance(a, torch.Tensor) else a for a in arguments]
@@ -74,7 +72,8 @@ def copy(table: Floats, out: Floats) -> None:
 @_kernel
 def sparse_product(
     jobs: Indices,
-    bounds: Indices,
+    starts: Indices,
+    ends: Indices,
     columns: Indices,
     values: Floats,
     targets: Indices,
@@ -83,14 +82,14 @@ def sparse_product(
     out: Floats,
 ) -> None:
     """`out[targets] (+)= matrix @ table`. See `Schedule` for the first arguments."""
-    blocks = (len(bounds) - 1) // len(targets)
+    blocks = len(starts) // len(targets)
     for task in prange(table.shape[1] * (len(jobs) - 1)):
         strip, job = divmod(np.int64(task), len(jobs) - 1)
         for block in range(blocks):
             for row in range(jobs[job], jobs[job + 1]):
                 sums = load(out, targets[row], strip) if add or block else fill(0.0)
                 cell = block * len(targets) + row
-                for k in range(np.uint32(bounds[cell]), np.uint32(bounds[cell + 1])):
+                for k in range(np.uint32(starts[cell]), np.uint32(ends[cell])):
                     sums = sums + fill(values[k]) * load(table, columns[k], strip)
                 store(out, targets[row], strip, sums)
 

@@ -7,7 +7,7 @@ import torch
 from torch.nn.functional import prelu
 
 from dgi import DGIError
-from dgi.ops import SparseMatrix, Term, aggregate, convolve, dense
+from dgi.ops import SparseMatrix, Term, aggregate, convolve, dense, schedule
 
 # On the CPU, float64 takes the plain torch path that CUDA takes.
 both_paths = pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
@@ -130,3 +130,17 @@ def test_a_transpose_on_the_device_is_scipys(device):
     matrix = sp.random_array((30, 20), density=0.1, rng=0, dtype=np.float32, format="csr")
     transposed = SparseMatrix(matrix, device)._transposed_on_device()
     assert (transposed.on_host != matrix.T).nnz == 0
+
+
+def test_long_rows_over_a_tall_table_are_cut_without_changing_a_sum(monkeypatch):
+    random = np.random.default_rng(0)
+    matrix = sp.random_array((30, 3000), density=0.04, rng=random, dtype=np.float32).tolil()
+    matrix[3] = 0
+    table = torch.randn(3000, 70)
+    whole = aggregate([Term(SparseMatrix(matrix.tocsr()))], table)
+    monkeypatch.setattr(schedule, "_TALL_BLOCK_ROWS", 700)
+    monkeypatch.setattr(schedule, "_TALL_JOB_ROWS", 8)
+    cut = SparseMatrix(matrix.tocsr())
+    assert len(cut.schedule.starts) == 4 * 30
+    assert torch.equal(aggregate([Term(cut)], table), whole)
+    np.testing.assert_allclose(whole, matrix @ table.numpy(), atol=1e-4)

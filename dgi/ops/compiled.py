@@ -1,0 +1,13 @@
+"""Compiling a loop with numba, on first use."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+
+def compiled(loop: Callable[..., Any], parallel: bool = False) -> Any:
+    try:
+        return numba.njit(loop, parallel=parallel, nogil=True, cache=True)
+    except RuntimeError:  # numba can write to no cache folder, as in a read-only container
+        return numba.njit(loop, parallel=parallel, nogil=True)
