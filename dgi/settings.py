@@ -34,6 +34,7 @@ class Settings:
     bound: str = "jensen-shannon"
     temperature: float = 1.0
     batch_size: int | None = None
+    accumulate: int = 1
     fanout: int = 10
     last_fanout: int = 25
     learning_rate: float = 1e-3
@@ -93,6 +94,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "dropout_rate": 0.9,
         "negatives": "other-graph",
         "batch_size": 1,
+        "accumulate": 5,
         "epochs": 20,
     },
     "infograph": {
@@ -135,6 +137,7 @@ class Columns:
     target_column: str | None = None
     weight_column: str | None = None
     id_column: str | None = None
+    bipartite: bool = False
 
 
 def _checked(name: str, value: Any, kind: Any) -> Any:

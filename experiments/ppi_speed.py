@@ -13,6 +13,7 @@ import dgi
 from common import as_data, header, machine, row
 
 ROUNDS = 3
+SETTINGS = dgi.DGI("multigraph").settings
 
 
 class DenseSkip(torch.nn.Module):
@@ -33,16 +34,19 @@ class DenseSkip(torch.nn.Module):
 
 
 def theirs(members):
+    """Each graph has its own summary, so a step adds up the gradients of a batch of them."""
+
     def other_graph(*_):
         x, edges = members[np.random.default_rng().integers(len(members))]
-        return dropout(x, 0.5), edges
+        return dropout(x, SETTINGS.dropout_rate), edges
 
     start = perf_counter()
     model = DeepGraphInfomax(512, DenseSkip(50), lambda z, *_: z.mean(0).sigmoid(), other_graph)
     optimiser = torch.optim.Adam(model.parameters(), 1e-3)
-    for x, edges in members:
+    for first in range(0, len(members), SETTINGS.accumulate):
         optimiser.zero_grad()
-        model.loss(*model(x, edges)).backward()
+        for x, edges in members[first : first + SETTINGS.accumulate]:
+            model.loss(*model(x, edges)).backward()
         optimiser.step()
     return perf_counter() - start
 

@@ -55,7 +55,8 @@ def choose_batches(streamed: Streamed, source: Source, settings: Settings) -> Ba
 def scheduled(settings: Settings, batches: Batches, workers: int) -> Settings:
     """`settings` with its epochs and patience in steps."""
     if settings.steps is None and settings.epochs is not None:
-        return replace(settings, steps=-(-settings.epochs * batches.per_epoch // workers))
+        per_step = workers * settings.accumulate
+        return replace(settings, steps=-(-settings.epochs * batches.per_epoch // per_step))
     if isinstance(batches, Walks):
         return settings
     return replace(settings, patience=settings.patience * min(batches.per_epoch, _PATIENCE_FACTOR))

@@ -1,5 +1,7 @@
 """A step's forward and backward pass, run as usual or replayed from a CUDA graph."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor, nn
 
@@ -11,13 +13,16 @@ class Gradients:
         self.model = model
         self.parameters = list(model.parameters())
 
-    def __call__(self, batch: object) -> Tensor:
-        """Set every parameter's `grad` for this batch, and return the loss."""
+    def __call__(self, batches: Iterable[object], count: int) -> Tensor:
+        """Set every parameter's `grad` to its mean over so many batches, and return the loss's."""
         for parameter in self.parameters:
             parameter.grad = None
-        loss: Tensor = self.model(batch)
-        loss.backward()
-        return loss.detach()
+        losses = []
+        for batch in batches:
+            loss: Tensor = self.model(batch) if count == 1 else self.model(batch) / count
+            loss.backward()
+            losses.append(loss.detach())
+        return sum(losses[1:], losses[0])
 
 
 class RecordedGradients(Gradients):
@@ -29,18 +34,18 @@ class RecordedGradients(Gradients):
         self.stream = torch.cuda.Stream(self.parameters[0].device)
         self.graph = torch.cuda.CUDAGraph()
 
-    def __call__(self, batch: object) -> Tensor:
+    def __call__(self, batches: Iterable[object], count: int) -> Tensor:
         self.steps += 1
         with torch.cuda.device(self.stream.device):
             if self.steps <= _WARM_UP_STEPS:
                 # Libraries and cached transposes set themselves up here, on the recording stream.
                 self.stream.wait_stream(torch.cuda.current_stream())
                 with torch.cuda.stream(self.stream):
-                    loss = super().__call__(batch)
+                    loss = super().__call__(batches, count)
                 torch.cuda.current_stream().wait_stream(self.stream)
                 return loss
             if self.steps == _WARM_UP_STEPS + 1:
                 with torch.cuda.graph(self.graph, stream=self.stream):
-                    self.loss = super().__call__(batch)
+                    self.loss = super().__call__(batches, count)
             self.graph.replay()
         return self.loss

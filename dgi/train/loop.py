@@ -31,7 +31,8 @@ def train(
     """Minimise `model(batches(number))` with Adam, and return each step's loss.
 
     With `settings.steps` it takes exactly that many. Otherwise it stops early, and leaves the model
-    with the weights that had the lowest loss. A step averages one batch from each of the `team`.
+    with the weights that had the lowest loss. A step averages `settings.accumulate` batches from
+    each of the `team`.
     """
     team = team or Team()
     team.follow(model)
@@ -40,14 +41,15 @@ def train(
         run.resume(state)
     saving = checkpoint if team.leads else None
     gradients = RecordedGradients(model) if cuda_graph else Gradients(model)
+    count = settings.accumulate
     model.train()
     bar = progress_bar(settings.steps, progress and team.leads, len(run.losses))
     with torch.enable_grad(), recycling(), bar as advance:
         while not run.finished:
-            number = len(run.losses) * team.size + team.rank
+            first = (len(run.losses) * team.size + team.rank) * count
             if not team.leads:  # only the leader's random state is in a checkpoint
-                seed_torch(hash((settings.seed, number)), run.device)
-            loss = gradients(batches(number))
+                seed_torch(hash((settings.seed, first)), run.device)
+            loss = gradients(map(batches, range(first, first + count)), count)
             team.average([loss, *(p.grad for p in gradients.parameters if p.grad is not None)])
             run.step(loss.item())
             advance(run.losses[-1])

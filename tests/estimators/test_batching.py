@@ -57,7 +57,7 @@ def test_fit_picks_from_memory_says_so_and_obeys(room, size, message, monkeypatc
 
 
 def test_epochs_count_passes(graphs, graph):
-    assert len(DGI("multigraph", dim=4, epochs=2).fit(graphs).losses_) == 24
+    assert len(DGI("multigraph", dim=4, epochs=2).fit(graphs).losses_) == 5  # 24 pairs, 5 a step
     assert len(DGI("sampled", dim=4, epochs=2, batch_size=20).fit(graph).losses_) == 6
     assert len(DGI("multigraph", dim=4, steps=5).fit(graphs).losses_) == 5
 

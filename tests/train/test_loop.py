@@ -73,3 +73,15 @@ def test_a_cuda_graph_trains_alike_and_needs_cuda(graph, device):
     else:
         usual = DGI("transductive", dim=16, steps=100, device=device).fit(graph)
         assert recorded.fit(graph).losses_ == pytest.approx(usual.losses_, abs=0.05)
+
+
+def test_accumulating_equals_one_larger_batch():
+    class Fit(torch.nn.Linear):
+        def forward(self, rows):
+            return super().forward(rows).square().mean()
+
+    rows, parted, whole = torch.randn(4, 3, 2, 5), Fit(5, 1), Fit(5, 1)
+    whole.load_state_dict(parted.state_dict())
+    losses = train(parted, rows.flatten(0, 1).__getitem__, Settings(steps=4, accumulate=3))
+    assert losses == pytest.approx(train(whole, rows.__getitem__, Settings(steps=4)), rel=1e-5)
+    torch.testing.assert_close(parted.weight, whole.weight)
