@@ -8,10 +8,23 @@ from dgi.errors import DGIError
 if TYPE_CHECKING:
     from dgi.estimators import DGI, load
     from dgi.graph import Graph, as_graph
-    from dgi.io import Embeddings, convert, read_graph
+    from dgi.io import Embeddings, convert, read_embeddings, read_graph, read_labels
+    from dgi.reports import report
 
 __version__ = "0.1.0.dev0"
-__all__ = ["DGI", "DGIError", "Embeddings", "Graph", "as_graph", "convert", "load", "read_graph"]
+__all__ = [
+    "DGI",
+    "DGIError",
+    "Embeddings",
+    "Graph",
+    "as_graph",
+    "convert",
+    "load",
+    "read_embeddings",
+    "read_graph",
+    "read_labels",
+    "report",
+]
 
 _HOMES = {
     "DGI": "estimators",
@@ -20,9 +33,12 @@ _HOMES = {
     "as_graph": "graph",
     "Embeddings": "io",
     "convert": "io",
+    "read_embeddings": "io",
     "read_graph": "io",
+    "read_labels": "io",
+    "report": "reports",
 }
-_PACKAGES = ("datasets", "evaluate", "graph", "methods", "mi", "nn", "recipes")
+_PACKAGES = ("datasets", "evaluate", "graph", "io", "methods", "mi", "nn", "recipes")
 
 
 def __getattr__(name: str) -> Any:

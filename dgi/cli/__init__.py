@@ -10,9 +10,12 @@ import typer
 from dgi import __version__
 from dgi.cli.convert import convert
 from dgi.cli.embed import embed
+from dgi.cli.evaluate import evaluate, similar
 from dgi.cli.options import is_leader
 from dgi.cli.run import demo, run
 from dgi.errors import DGIError
+
+_TRACEBACK = "--traceback"
 
 app = typer.Typer(
     add_completion=False,
@@ -20,14 +23,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, embed, convert, run):
+for command in (demo, embed, evaluate, convert, run):
     app.command()(command)
+app.command(context_settings={"ignore_unknown_options": True})(similar)  # an id may be -5
 
 
 @app.callback(invoke_without_command=True)
 def _dgi(
     context: typer.Context,
     version: bool = typer.Option(False, "--version", help="Show the version."),
+    _: bool = typer.Option(False, _TRACEBACK, help="Show where an error arose."),
 ) -> None:
     """Turn a graph into node embeddings with Deep Graph Infomax."""
     if version or context.invoked_subcommand is None:
@@ -49,23 +54,32 @@ def main(arguments: Sequence[str] | None = None) -> int:
     level = log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO if is_leader() else logging.ERROR)
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        return int(app(arguments, prog_name="dgi", standalone_mode=False) or 0)
+        rest = [argument for argument in arguments if argument != _TRACEBACK]
+        return int(app(rest, prog_name="dgi", standalone_mode=False) or 0)
     except typer.TyperException as error:
         return _fail(error.format_message(), error.exit_code)
-    except DGIError as error:
-        return _fail(str(error))
-    except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except (MemoryError, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and "memory" not in str(error):  # torch's way to say it
+    except Exception as error:
+        if _TRACEBACK in arguments:
             raise
-        return _fail(
-            "out of memory; a smaller --dim or --batch-size needs less, and so does dgi convert"
-        )
+        return _fail(_explained(error))
     finally:
         log.removeHandler(handler)
         log.setLevel(level)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, DGIError | OSError):
+        return str(error)
+    # torch reports it as a RuntimeError.
+    if isinstance(error, MemoryError) or (
+        isinstance(error, RuntimeError) and "memory" in str(error)
+    ):
+        return "out of memory; a smaller --dim or --batch-size needs less, and so does dgi convert"
+    return f"unexpected {type(error).__name__}: {error}; {_TRACEBACK} shows where it arose"
 
 
 def _fail(message: str, status: int = 1) -> int:

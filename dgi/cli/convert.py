@@ -1,35 +1,25 @@
 """`dgi convert`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, echo
 
 from dgi.cli import options
+from dgi.cli.reading import DIALECT, EDGES, NODES, with_reading
 
 
+@with_reading(EDGES | NODES | DIALECT)
 def convert(
-    edges: Annotated[Path, Argument(help="CSV with a source and a target in each row.")],
-    nodes: Annotated[list[Path], options.NODES],
+    edges: Annotated[Path, Argument(help="A table with a source and a target in each row.")],
     output: Annotated[Path, Option("-o", "--output", help="A new folder.")],
-    source_column: options.SourceColumn = None,
-    target_column: options.TargetColumn = None,
-    weight_column: options.WeightColumn = None,
-    id_column: options.IdColumn = None,
-    label_column: options.LabelColumn = None,
-    exclude: options.Exclude = None,
-    directed: options.Directed = False,
+    nodes: options.Nodes = None,
+    like: Annotated[Path | None, Option(help="Read the files as this model's were read.")] = None,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Stream a graph that is larger than memory into a folder, for dgi embed."""
     import dgi
 
-    reading = options.given(
-        source_column=source_column,
-        target_column=target_column,
-        weight_column=weight_column,
-        id_column=id_column,
-        label_column=label_column,
-        exclude=exclude,
-    )
-    graph = dgi.convert(edges, options.one_file(nodes), output, directed=directed, **reading)
+    graph = dgi.convert(edges, nodes, output, like=like and dgi.load(like), **reading)
     echo(f"wrote {graph} to {output}", err=True)

@@ -2,28 +2,21 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, echo
 
 from dgi.cli import options
 from dgi.cli.options import given
+from dgi.cli.reading import DIALECT, EDGES, NODES, with_reading
 from dgi.errors import DGIError
 
 
+@with_reading(EDGES | NODES | DIALECT)
 def embed(
-    edges: Annotated[
-        Path, Argument(help="CSV with a source and a target in each row, or a converted folder.")
-    ],
+    edges: Annotated[Path, Argument(help="A table of edges, a graph file, or a converted folder.")],
     output: Annotated[Path, options.OUTPUT],
-    nodes: Annotated[list[Path] | None, options.NODES] = None,
-    source_column: options.SourceColumn = None,
-    target_column: options.TargetColumn = None,
-    weight_column: options.WeightColumn = None,
-    id_column: options.IdColumn = None,
-    label_column: options.LabelColumn = None,
-    exclude: options.Exclude = None,
-    directed: options.Directed = False,
+    nodes: options.Nodes = None,
     preset: Annotated[
         str | None, Option(help="auto, or the paper's transductive or sampled.")
     ] = None,
@@ -39,39 +32,57 @@ def embed(
         Path | None, Option(help="Use this model; it trains only with --steps.")
     ] = None,
     only: Annotated[Path | None, Option(help="Embed only these ids, one on each line.")] = None,
+    report: Annotated[Path | None, Option(help="Write an HTML page on how well it worked.")] = None,
+    holdout_edges: Annotated[
+        float | None, Option(help="Train without this share of the edges, and predict them.")
+    ] = None,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Train on your graph and export a vector for each node."""
     edges.stat()  # for a plain error about a missing file
-    table = None if edges.is_dir() and not nodes else options.one_file(nodes or [])
-    if load and (fixed := given(preset=preset, dim=dim)):
-        raise DGIError(f"--{next(iter(fixed))} cannot change a model opened with --load")
-    inputs = [*edges.iterdir()] if edges.is_dir() else [edges]
-    options.check_export(output, save, checkpoint, inputs=[*inputs, table, load, only])
-    import dgi
-    from dgi.io import read_ids
-
-    reading = given(
-        source_column=source_column,
-        target_column=target_column,
-        weight_column=weight_column,
-        id_column=id_column,
-        label_column=label_column,
-        exclude=exclude,
+    fixed = given(
+        preset=preset, dim=dim, holdout_edges=holdout_edges, text_model=reading.get("text_model")
     )
+    if load and fixed:
+        flag = next(iter(fixed)).replace("_", "-")
+        raise DGIError(f"--{flag} cannot change a model opened with --load")
+    if options.is_distributed() and (report or holdout_edges is not None):
+        raise DGIError("--report and --holdout-edges need one process; run them without torchrun")
+    inputs = [*edges.iterdir()] if edges.is_dir() else [edges]
+    options.check_export(
+        output, save, checkpoint, report, inputs=[*inputs, *(nodes or []), load, only]
+    )
+    import dgi
+    from dgi import io, reports
+    from dgi.estimators.inference import require_room
+
     running = given(device=device, distributed=options.is_distributed())
     training = given(seed=seed, batch_size=batch_size)
     if load:
-        model = dgi.load(load, **running)
+        model = reading["like"] = dgi.load(load, **running)
         model.settings = replace(model.settings, **training)
-        reading.update(like=model.columns_, feature_columns=model.scaling_.names)
-        directed = directed or model.directed_
     else:
         model = dgi.DGI(**running, **training, **given(preset=preset, dim=dim, steps=steps))
-    graph = dgi.read_graph(edges, table, directed=directed, **reading)
-    if ids := read_ids(only) if only else None:
-        graph.rows(ids)  # an unknown id should fail before training
+    if report and not edges.is_dir():
+        graph, labels = io.read_labelled(edges, nodes, **reading)
+    else:
+        graph, labels = dgi.read_graph(edges, nodes, **reading), None
+
+    # Whatever can fail should do so before training.
+    if ids := io.read_ids(only) if only else None:
+        graph.rows(ids)
+    else:
+        require_room(graph, model.settings.dim)
+    io.check_ids(output, ids or graph.ids)
+    if report:
+        reports.require_reportable(graph)
+    holdout = None
+    if holdout_edges is not None:
+        holdout = dgi.evaluate.hold_out(graph, holdout_edges, model.settings.seed)
+
     if not load:
-        model.fit(graph, checkpoint=checkpoint, resume=resume)
+        model.fit(holdout.graph if holdout else graph, checkpoint=checkpoint, resume=resume)
     elif steps:
         model.partial_fit(graph, steps, checkpoint=checkpoint, resume=resume)
     if save:
@@ -79,3 +90,14 @@ def embed(
         if options.is_leader():
             echo(f"wrote the model to {save}", err=True)
     model.export(graph, output, ids)
+
+    links = None
+    if holdout:
+        with reports.quietly():
+            links = reports.compare_links(model, holdout)
+        for name, row in links.scores.items():
+            echo(f"{name} (%), on {row['trained'].split}")
+            echo("\n".join(f"  {side:<18} {score}" for side, score in row.items()))
+    if report:
+        echo(reports.report(model, graph, report, labels, links))
+        echo(f"wrote the report to {report}", err=True)

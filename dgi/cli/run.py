@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, echo
 
-from dgi.cli.options import OUTPUT, Device, Steps, check_export, given, is_distributed, is_leader
+from dgi.cli.options import (
+    OUTPUT,
+    Device,
+    Json,
+    Steps,
+    check_export,
+    given,
+    is_distributed,
+    is_leader,
+)
 
 if TYPE_CHECKING:
     from dgi.recipes import Result
@@ -19,7 +28,7 @@ def run(
     seeds: Annotated[int, Option(help="Average over this many seeds.")] = 1,
     steps: Steps = None,
     device: Device = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Reproduce a published result, beside its baselines."""
     from dgi import recipes

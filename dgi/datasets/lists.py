@@ -56,7 +56,7 @@ def load_tu(name: str) -> Dataset:
         return np.loadtxt(archive.open(f"{name}/{name}_{part}.txt"), np.int64, delimiter=",")
 
     owners = numbers("graph_indicator")
-    adjacency = edge_matrix(numbers("A").T - 1, None, len(owners))
+    adjacency = edge_matrix(numbers("A").T - 1, None, len(owners)).tocsr()
     labelled = f"{name}/{name}_node_labels.txt" in archive.namelist()
     graph = Graph(adjacency, one_hot(numbers("node_labels") if labelled else adjacency.sum(1)))
     graph.sizes = _run_lengths(owners)

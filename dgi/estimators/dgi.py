@@ -17,15 +17,19 @@ import torch
 from dgi.errors import DGIError, require_known
 from dgi.estimators.assembly import Model, assemble, check_parts, copy_parts, output_width
 from dgi.estimators.batching import choose_batches, placed, scheduled
-from dgi.estimators.inference import Vectors, joined, node_chunks, pooled
-from dgi.graph import Graph, Scaling, Source, Streamed, View, WholeGraph, as_graph
+from dgi.estimators.inference import Vectors, joined, node_chunks, pooled, require_room
+from dgi.graph import Graph, Scaling, Schema, Source, Streamed, View, WholeGraph, as_graph
 from dgi.io import Embeddings, write_embeddings, write_model
 from dgi.io.atomic import PathLike
+from dgi.memory import require_memory
 from dgi.nn import Compose, Encoder, MultiScale
-from dgi.settings import CUSTOM, PARTS, Columns, Settings, resolve
+from dgi.settings import CUSTOM, PARTS, Settings, resolve
 from dgi.train import Checkpoint, Team, pick_device, seeded, train
 
 log = logging.getLogger(__name__)
+
+# With its gradient, Adam's two moments and the best weights so far.
+_BYTES_PER_WEIGHT = 20
 
 Level = Literal["node", "graph"]
 
@@ -43,8 +47,7 @@ class DGI:
 
     model_: Model
     scaling_: Scaling
-    columns_: Columns
-    directed_: bool
+    schema_: Schema
     losses_: list[float]
 
     def __init__(
@@ -76,7 +79,8 @@ class DGI:
         return self
 
     def fit_transform(self, graph: Any) -> Vectors:
-        source = self._fit(graph := as_graph(graph), None, False)
+        require_room(graph := as_graph(graph), self.settings.dim)
+        source = self._fit(graph, None, False)
         return joined(self._chunks(source), graph.num_nodes, self.settings.dim)
 
     def partial_fit(
@@ -130,13 +134,21 @@ class DGI:
             "estimator": "DGI",
             "settings": asdict(self.settings),
             "feature_names": self.scaling_.names,
-            "columns": asdict(self.columns_),
-            "directed": self.directed_,
+            **self.schema_.to_json(),
         }
         scaling = {"scaling.shift": self.scaling_.shift, "scaling.gain": self.scaling_.gain}
         tensors = {name: torch.from_numpy(array) for name, array in scaling.items()}
         if self.team.leads:
             write_model(path, record, tensors | self.model_.state_dict())
+
+    def clone(self, **changes: Any) -> DGI:
+        """An unfitted model with the same settings and parts, but for `changes`."""
+        running: dict[str, Any] = {
+            "device": self.device,
+            "progress": self.progress,
+            "cuda_graph": self.cuda_graph,
+        }
+        return DGI(**running | asdict(self.settings) | self.parts | changes)
 
     def __repr__(self) -> str:
         preset = asdict(resolve(self.settings.preset, {}))
@@ -147,7 +159,10 @@ class DGI:
         _require_edges(graph)
         if self.settings.steps != 0:
             log.info("fitting %r to %r on %s", self, graph, self.device)
+        graph = (schema := Schema.of(graph)).conform(graph)
         scaling, settings = Scaling.fit(graph, self.settings.scaling), self.settings
+        size = _BYTES_PER_WEIGHT * len(scaling.gain) * settings.dim
+        require_memory(size, f"training on {len(scaling.gain):,} features", "lower dim")
         source = self._placed(streamed := Streamed(graph, scaling, self.device))
         with seeded(settings.seed, self.device):
             parts = copy_parts(self.parts)
@@ -162,7 +177,7 @@ class DGI:
                 self.team.follow(model)
         # Only now, so that a failed fit leaves the last one whole.
         self.model_, self.losses_, self.settings, self.scaling_ = model, losses, settings, scaling
-        self.columns_, self.directed_ = graph.columns, graph.directed
+        self.schema_ = schema
         return source
 
     def _placed(self, streamed: Streamed) -> Source:
@@ -235,29 +250,15 @@ class DGI:
         self, source: Source, rows: Any = None, scratch: Path | None = None
     ) -> Iterator[Vectors]:
         """Only a graph in a folder has its large tables spilled, to `scratch` if that is given."""
+        if isinstance(source, Streamed) and rows is None:
+            require_room(source.graph, self.settings.dim)
         mapped = isinstance(source, Streamed) and source.graph.mapped
         scratch = (scratch or Path(tempfile.gettempdir())) if mapped else None
         return node_chunks(self.model_.encoder, source, self.settings.dim, rows, scratch, self.team)
 
     def _conform(self, graph: Any) -> Graph:
         self._require_fitted()
-        if isinstance(graph, Graph) and self.directed_ and not graph.directed:
-            raise DGIError(
-                "the model was fitted to a directed graph; pass directed=True for this one"
-            )
-        conformed = as_graph(graph, directed=self.directed_)
-        then, now = self.columns_, conformed.columns
-        if then.source_column and now.source_column:  # both came from files
-            if then.weight_column and not now.weight_column:
-                raise DGIError(
-                    f"the model needs weights, as from its column {then.weight_column!r}"
-                )
-            if self.directed_ and now.source_column == then.target_column:
-                raise DGIError(
-                    f"the model's edges run from {then.source_column!r} to {then.target_column!r}, "
-                    "and these the other way; name the source column"
-                )
-        return conformed
+        return self.schema_.conform(graph)
 
     def _require_fitted(self) -> None:
         if not hasattr(self, "model_"):

@@ -10,7 +10,8 @@ import torch
 from numpy.typing import NDArray
 
 from dgi.errors import DGIError
-from dgi.graph import Source, Sweep
+from dgi.graph import Graph, Source, Sweep
+from dgi.memory import require_memory
 from dgi.nn import Encoder, Streaming
 from dgi.train import Team
 
@@ -40,7 +41,15 @@ def node_chunks(
         yield np.ascontiguousarray(chunk.float().cpu().numpy())
 
 
+def require_room(graph: Graph, dim: int) -> None:
+    """Embedding all of a graph in memory holds about two tables as wide as the vectors."""
+    if not graph.mapped:
+        remedy = "lower dim, or stream the graph into a folder with dgi convert"
+        require_memory(8 * graph.num_nodes * dim, f"embedding {graph.num_nodes:,} nodes", remedy)
+
+
 def joined(chunks: Iterable[Vectors], count: int, dim: int) -> Vectors:
+    require_memory(4 * count * dim, f"holding {count:,} vectors", "export writes them in chunks")
     vectors, start = np.empty((count, dim), np.float32), 0
     for chunk in chunks:
         vectors[start : (start := start + len(chunk))] = chunk

@@ -7,10 +7,10 @@ import torch
 from dgi.errors import DGIError
 from dgi.estimators.assembly import assemble, copy_parts
 from dgi.estimators.dgi import DGI
-from dgi.graph import Scaling
+from dgi.graph import Scaling, Schema
 from dgi.io import read_model
 from dgi.io.atomic import PathLike
-from dgi.settings import CUSTOM, PARTS, Columns
+from dgi.settings import CUSTOM, PARTS
 from dgi.train import seeded
 
 
@@ -34,7 +34,7 @@ def load(
         saved = dict(record["settings"])
         scaling = tensors.pop("scaling.shift").numpy(), tensors.pop("scaling.gain").numpy()
         fitted = Scaling(saved["scaling"], record["feature_names"], *scaling)
-        columns, directed = Columns(**record["columns"]), record["directed"]
+        schema = Schema.from_json(record)
         custom = [kind for kind in PARTS if saved[kind] == CUSTOM]
     except (KeyError, TypeError) as error:
         raise DGIError(f"{path} is damaged: cannot read {error}") from error
@@ -54,5 +54,5 @@ def load(
         detail = " ".join(str(error).split())
         raise DGIError(f"the weights in {path} do not fit the model: {detail}") from error
     estimator.model_, estimator.scaling_ = model.to(estimator.device).eval(), fitted
-    estimator.columns_, estimator.directed_, estimator.losses_ = columns, directed, []
+    estimator.schema_, estimator.losses_ = schema, []
     return estimator

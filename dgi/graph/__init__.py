@@ -1,5 +1,6 @@
 """Graphs, their feature scaling, and the views, batches and chunks of them that encoders read."""
 
+from dgi.features import Features
 from dgi.graph.batches import (
     Batches,
     GraphLists,
@@ -11,10 +12,12 @@ from dgi.graph.batches import (
 )
 from dgi.graph.convert import as_graph, edge_matrix
 from dgi.graph.edges import Edges
-from dgi.graph.graph import Features, Graph, as_array
+from dgi.graph.graph import Graph, as_array
 from dgi.graph.hop import Hop, Kind
 from dgi.graph.scaling import Scaling
+from dgi.graph.schema import Schema
 from dgi.graph.source import Source, Streamed
+from dgi.graph.structure import Structure
 from dgi.graph.sweep import Lazy, Sweep
 from dgi.graph.view import Adjacency, View
 
@@ -31,8 +34,10 @@ __all__ = [
     "Lazy",
     "Neighbourhoods",
     "Scaling",
+    "Schema",
     "Source",
     "Streamed",
+    "Structure",
     "Subgraphs",
     "Sweep",
     "View",

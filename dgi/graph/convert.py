@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from dgi.errors import DGIError
+from dgi.features import Attributes, stacked
 from dgi.graph.graph import Graph
 from dgi.graph.scaling import matching_columns
 
@@ -40,8 +41,8 @@ def as_graph(source: Any, features: Any = None, *, directed: bool = False) -> Gr
     if _is_a(source, "networkx", "Graph"):
         return _from_networkx(source, features, directed)
     raise DGIError(
-        "expected a dgi.Graph (see dgi.read_graph), a PyG Data, a networkx graph or a SciPy sparse "
-        f"matrix, not {type(source).__name__}"
+        "expected a dgi.Graph (dgi.read_graph takes files and DataFrames), a PyG Data, a networkx "
+        f"graph or a SciPy sparse matrix, not {type(source).__name__}"
     )
 
 
@@ -53,7 +54,6 @@ def edge_matrix(ends: NDArray[Any], weights: NDArray[Any] | None, nodes: int) ->
         raise DGIError(f"edges name rows {ends.min()} to {ends.max()}, but there are {nodes} nodes")
     if weights is None:
         weights = np.ones(ends.shape[1], bool)  # True + True is True
-        return sp.csr_array((weights, tuple(ends)), (nodes, nodes)).tocoo()
     if weights.shape != ends.shape[1:]:
         raise DGIError(f"weights of shape {list(weights.shape)} do not match {ends.shape[1]} edges")
     return sp.coo_array((weights, tuple(ends)), (nodes, nodes))
@@ -69,19 +69,13 @@ def _member(source: Any, place: int, directed: bool) -> Graph:
 def _joined(graphs: list[Graph]) -> Graph:
     if not graphs:
         raise DGIError("the list has no graphs")
-    first, tables = graphs[0], []
+    first = graphs[0]
     for place, graph in enumerate(graphs):
         if graph.directed != first.directed:
             raise DGIError(f"of graphs 0 and {place} of the list, only one is directed")
-        try:
-            columns = matching_columns(graph, first.feature_names, first.features.shape[1])
-        except DGIError as error:
-            raise DGIError(f"graph {place} of the list differs from graph 0: {error}") from error
-        tables.append(graph.features[:, columns])
-    sparse = any(map(sp.issparse, tables))
     joined = Graph(
         sp.block_diag([graph.adjacency for graph in graphs]),
-        sp.vstack(list(map(sp.csr_array, tables))) if sparse else np.vstack(tables),
+        _joined_features(graphs),
         ids=[f"{place}:{name}" for place, graph in enumerate(graphs) for name in graph.ids],
         directed=first.directed,
         feature_names=first.feature_names,
@@ -90,6 +84,20 @@ def _joined(graphs: list[Graph]) -> Graph:
     )
     joined.sizes = np.array([graph.num_nodes for graph in graphs])
     return joined
+
+
+def _joined_features(graphs: list[Graph]) -> Any:
+    first, tables = graphs[0], []
+    read = [g.attributes for g in graphs if g.attributes is not None and g.attributes.columns]
+    if len(read) == len(graphs):
+        return Attributes.joined(read)
+    for place, graph in enumerate(graphs):
+        try:
+            columns = matching_columns(graph, first.feature_names, first.features.shape[1])
+        except DGIError as error:
+            raise DGIError(f"graph {place} of the list differs from graph 0: {error}") from error
+        tables.append(graph.features[:, columns])
+    return stacked(tables)
 
 
 def _is_a(source: Any, module: str, name: str) -> bool:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from copy import copy
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,10 +15,9 @@ import torch
 from numpy.typing import NDArray
 
 from dgi.errors import DGIError, few
+from dgi.features import Attributes, Column, Encoding, Features
 from dgi.graph.edges import Edges
 from dgi.settings import Columns
-
-Features: TypeAlias = NDArray[np.floating[Any]] | sp.csr_array
 
 # Features with a smaller share of non-zeros multiply faster as sparse, as measured on the CPU.
 _SPARSE_BELOW = 0.4
@@ -31,8 +31,14 @@ class Graph:
     `features` is [nodes, columns], dense or sparse. `featureless` flags the nodes whose row is only
     a placeholder. `ids` are kept as text, and default to the row numbers. If several graphs were
     joined into this one, `sizes` has their numbers of nodes.
+
+    A graph that was read keeps its table's columns as `attributes`, with a row for each node that
+    is not featureless. Its features are those under `encoding`. `notes` says how it was read.
     """
 
+    attributes: Attributes | None = None
+    encoding: Encoding | None = None
+    notes: Sequence[str] = ()
     sizes: NDArray[np.int64] | None = None
     mapped = False  # whether the arrays are left in their files
 
@@ -46,13 +52,16 @@ class Graph:
         feature_names: Sequence[str] | None = None,
         featureless: NDArray[np.bool_] | None = None,
         columns: Columns | None = None,
+        encoding: Encoding | None = None,
     ) -> None:
         self.adjacency = _canonical(adjacency, directed)
         nodes = self.adjacency.shape[0]
         self.directed = directed
         self.columns = columns or Columns()
-        self.features = _numeric(np.empty((nodes, 0)) if features is None else features)
         self.featureless = np.zeros(nodes, bool) if featureless is None else featureless
+        if isinstance(features, Attributes):
+            features, feature_names = self._encode(features, encoding)
+        self.features = checked_features(np.empty((nodes, 0)) if features is None else features)
         if feature_names is None:  # an Arrow table or a DataFrame brings its own
             feature_names = getattr(features, "column_names", getattr(features, "columns", None))
         self.feature_names = None if feature_names is None else [str(n) for n in feature_names]
@@ -94,9 +103,14 @@ class Graph:
     def subgraph(self, rows: NDArray[np.int64]) -> Graph:
         """These nodes, in the graph's order, with the edges between them."""
         rows = np.unique(rows)
+        if self.attributes is None or not self.attributes.columns:
+            features: Any = self.features[rows]
+        else:  # encoded afresh, so that the nodes left out have no say in it
+            listed = np.cumsum(~self.featureless) - 1
+            features = self.attributes.take(listed[rows[~self.featureless[rows]]])
         part = Graph(
             self.adjacency[rows][:, rows],
-            self.features[rows],
+            features,
             ids=[self.ids[row] for row in rows],
             directed=self.directed,
             feature_names=self.feature_names,
@@ -108,6 +122,34 @@ class Graph:
             part.sizes = sizes[sizes > 0]
         return part
 
+    def with_features(self, features: Features) -> Graph:
+        """The same nodes and edges with these checked features, which have no names."""
+        other = copy(self)
+        other.features, other.featureless = features, np.zeros(self.num_nodes, bool)
+        other.feature_names = other.attributes = other.encoding = None
+        return other
+
+    def with_edges(self, adjacency: Any) -> Graph:
+        """The same nodes and features."""
+        other = copy(self)
+        other.adjacency = _canonical(adjacency, self.directed)
+        vars(other).pop("edges", None)
+        return other
+
+    def encoded_as(self, encoding: Encoding) -> Graph:
+        """With the features that a model's encoding makes of the same columns."""
+        if self.encoding in (None, encoding):
+            return self
+        if self.attributes is None:
+            if self.encoding and self.encoding.plain and encoding.plain:
+                return self
+            raise DGIError(
+                "the folder is not encoded as the model needs; use dgi convert --like MODEL"
+            )
+        other = copy(self)
+        other.features, other.feature_names = other._encode(self.attributes, encoding)
+        return other
+
     def rows(self, ids: Iterable[object]) -> list[int]:
         """The row of each id."""
         if isinstance(ids, str):
@@ -117,6 +159,18 @@ class Graph:
         if unknown := [name for name in names if name not in row_of]:
             raise DGIError(f"the graph has no node {few(unknown)}")
         return [row_of[name] for name in names]
+
+    def _encode(self, attributes: Attributes, encoding: Encoding | None) -> tuple[Any, list[str]]:
+        if encoding is None:
+            encoding, features = Encoding.fit(attributes)
+        else:
+            features = encoding.apply(attributes)
+        self.attributes, self.encoding, listed = attributes, encoding, ~self.featureless
+        if not features.shape[1]:
+            features = np.empty((len(listed), 0))
+        elif not listed.all():
+            features = Column(features).take(np.where(listed, np.cumsum(listed) - 1, -1)).cells
+        return features, encoding.feature_names
 
     def _find(self, names: list[str]) -> dict[str, int]:
         wanted = set(names)
@@ -171,9 +225,13 @@ def _check_names(kind: str, names: list[str] | None, count: int) -> None:
 
 
 def _canonical(adjacency: Any, directed: bool) -> sp.csr_array:
-    edges = sp.coo_array(_from_tensor(adjacency), dtype=np.float64)
+    adjacency = _from_tensor(adjacency)
+    flagged = getattr(adjacency, "dtype", None) == np.bool_
+    edges = sp.coo_array(adjacency, dtype=None if flagged else np.float64)
     if edges.ndim != 2 or edges.shape[0] != edges.shape[1] or not edges.shape[0]:
         raise DGIError(f"a graph needs a square adjacency with a node or more, not {edges.shape}")
+    if flagged:
+        return _unweighted(edges, directed)
     if (invalid := ~np.isfinite(edges.data) | (edges.data < 0)).any():
         at = invalid.argmax()
         raise DGIError(
@@ -185,7 +243,23 @@ def _canonical(adjacency: Any, directed: bool) -> sp.csr_array:
     return matrix if directed else matrix.maximum(matrix.T)
 
 
-def _numeric(features: Any) -> Features:
+def _unweighted(edges: sp.coo_array, directed: bool) -> sp.csr_array:
+    """One sort of whole edges is several times faster than SciPy's scattering and transposing."""
+    keep = (edges.row != edges.col) & edges.data
+    ends = (edges.row[keep], edges.col[keep])
+    keys: Any = np.empty((1 if directed else 2, len(ends[0])), np.int64)
+    for own, (rows, columns) in zip(keys, (ends, ends[::-1]), strict=False):
+        own[:] = rows
+        own <<= 32
+        own |= columns
+    (keys := keys.ravel()).sort()
+    keys = keys[np.r_[True, keys[1:] != keys[:-1]][: len(keys)]]
+    offsets = keys.searchsorted(np.arange(edges.shape[0] + 1) << 32)
+    offsets = offsets.astype(np.int32 if len(keys) < 2**31 else np.int64)
+    return sp.csr_array((np.ones(len(keys)), keys.astype(np.int32), offsets), edges.shape)
+
+
+def checked_features(features: Any) -> Features:
     features = _from_tensor(features)
     try:
         features = (

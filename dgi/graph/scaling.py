@@ -11,8 +11,9 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from dgi.errors import DGIError, few, require_known
+from dgi.features import Features
 from dgi.graph.edges import Index
-from dgi.graph.graph import Features, Graph, as_array, compact
+from dgi.graph.graph import Graph, as_array, compact
 
 KINDS = ("columns", "rows", "none")
 _BLOCK_VALUES = 1 << 22
@@ -87,6 +88,16 @@ class Scaling:
         return features.astype(np.float32, copy=False)
 
 
+def has_features(graph: Graph) -> bool:
+    """Whether any two nodes differ in them. The first rows nearly always tell."""
+    first = None
+    for block in _blocks(graph, _BLOCK_VALUES >> 6) if graph.features.shape[1] else ():
+        first = as_array(block[:1])[0] if first is None else first
+        if any((as_array(end(0)) != first).any() for end in (block.min, block.max)):
+            return True
+    return False
+
+
 def matching_columns(graph: Graph, names: list[str] | None, width: int) -> slice | list[int]:
     """Where the graph has the features of another: by name if both have names, else by place."""
     if names is None or graph.feature_names in (None, names):
@@ -101,9 +112,9 @@ def matching_columns(graph: Graph, names: list[str] | None, width: int) -> slice
     return [position[name] for name in names]
 
 
-def _blocks(graph: Graph) -> Iterator[Features]:
+def _blocks(graph: Graph, values: int = 0) -> Iterator[Features]:
     """The rows that are not placeholders, a few at a time."""
-    size = max(_BLOCK_VALUES * graph.num_nodes // max(graph.features.size, 1), 1)
+    size = max((values or _BLOCK_VALUES) * graph.num_nodes // max(graph.features.size, 1), 1)
     for start in range(0, graph.num_nodes, size):
         block, real = graph.features[start : start + size], ~graph.featureless[start : start + size]
         if real.any():

@@ -11,8 +11,9 @@ import torch
 from torch import Tensor
 
 from dgi.errors import DGIError
+from dgi.features import Features
 from dgi.graph.edges import Edges, Index
-from dgi.graph.graph import Features, Graph, as_array, compact, incoming_edges
+from dgi.graph.graph import Graph, as_array, compact, incoming_edges
 from dgi.graph.hop import Hop
 from dgi.ops import SparseMatrix, Table, take
 

@@ -1,23 +1,32 @@
-"""Files: graphs in, embeddings out, and models both ways."""
+"""Files: graphs and labels in, and embeddings and models both ways."""
 
 from dgi.io.atomic import atomic_write, check_outputs
-from dgi.io.embeddings import Embeddings, write_embeddings, writer_for
+from dgi.io.converting import convert
+from dgi.io.embeddings import Embeddings, read_embeddings
+from dgi.io.exports import check_ids, export_paths, write_embeddings
 from dgi.io.folder import MappedGraph
 from dgi.io.folder_writer import write_folder
+from dgi.io.labels import Labels, read_ids, read_labels, read_split
 from dgi.io.model_file import read_model, write_model
-from dgi.io.read import convert, read_graph, read_ids
+from dgi.io.read import read_graph, read_labelled
 
 __all__ = [
     "Embeddings",
+    "Labels",
     "MappedGraph",
     "atomic_write",
+    "check_ids",
     "check_outputs",
     "convert",
+    "export_paths",
+    "read_embeddings",
     "read_graph",
     "read_ids",
+    "read_labelled",
+    "read_labels",
     "read_model",
+    "read_split",
     "write_embeddings",
     "write_folder",
     "write_model",
-    "writer_for",
 ]

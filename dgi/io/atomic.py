@@ -3,7 +3,8 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -31,6 +32,22 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
         raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def syncing(file: BinaryIO) -> Iterator[Callable[[], None]]:
+    """Yield a call that starts putting `file` on disk, so that little is left to do at its end."""
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(lambda: None)
+
+        def sync() -> None:
+            nonlocal running
+            if running.done():
+                running.result()  # the system reports a failed write only once
+                running = pool.submit(os.fsync, file.fileno())
+
+        yield sync
+        running.result()
 
 
 def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from dgi.errors import DGIError
+from dgi.features import Encoding
 from dgi.graph import Edges, Graph
 from dgi.io.atomic import PathLike
 from dgi.settings import Columns
@@ -41,6 +42,15 @@ class MappedGraph(Graph):
             self.directed, self.feature_names = record["directed"], record["feature_names"]
             self.columns, self._digest = Columns(**record["columns"]), int(record["digest"])
             self.features, self.featureless = arrays.pop("features"), arrays.pop("featureless")
+            if "feature_offsets" in arrays:
+                parts = (
+                    self.features,
+                    arrays.pop("feature_columns"),
+                    arrays.pop("feature_offsets"),
+                )
+                self.features = _sparse(parts, record["arrays"]["features"]["width"], folder)
+            if (encoding := record.get("encoding")) is not None:
+                self.encoding = Encoding.from_json(encoding)
             text = (pa.py_buffer(arrays.pop(name)) for name in ("id_offsets", "id_bytes"))
             self._texts = pa.LargeStringArray.from_buffers(self.num_nodes, *text)
             self.edges = Edges(**arrays)
@@ -70,13 +80,22 @@ class MappedGraph(Graph):
         rows = pc.indices_nonzero(pc.is_in(self._texts, pa.array(names, pa.large_string())))
         return dict(zip(self._texts.take(rows).to_pylist(), rows.to_pylist(), strict=True))
 
-    def _map(self, name: str, dtype: str, shape: list[int]) -> Any:
+    def _map(self, name: str, dtype: str, shape: list[int], width: int = 0) -> Any:
         path, kind = self.folder / f"{Path(name).name}.bin", np.dtype(dtype)
         if kind.hasobject or path.stat().st_size != kind.itemsize * np.prod(shape):
             raise DGIError(f"{path} is damaged or cut off; run dgi convert again")
         if 0 in shape:  # an empty file cannot be mapped
             return np.empty(shape, kind)
         return np.asarray(np.memmap(path, kind, "r", shape=tuple(shape)))
+
+
+def _sparse(parts: tuple[Any, Any, Any], width: int, folder: PathLike) -> sp.csr_array:
+    try:
+        matrix = sp.csr_array(parts, (len(parts[2]) - 1, width))
+        matrix.check_format()  # neither SciPy's kernels nor ours check an index
+    except ValueError as error:
+        raise DGIError(f"the features in {folder} are damaged; run dgi convert again") from error
+    return matrix
 
 
 class _Texts(Sequence[str]):

@@ -4,7 +4,7 @@ import json
 import os
 import tempfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from itertools import pairwise
@@ -17,7 +17,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from dgi.errors import DGIError
-from dgi.graph import Edges
+from dgi.features import Encoding, Features
+from dgi.graph import Edges, as_array
 from dgi.io.atomic import PathLike
 from dgi.io.folder import FORMAT, MANIFEST
 from dgi.settings import Columns
@@ -50,26 +51,34 @@ class FolderWriter:
         self.folder, self.directed, self._open = folder, directed, files
         self._files: dict[str, BinaryIO] = {}
         self._layouts: dict[str, dict[str, Any]] = {}
-        self._digest = 0
+        self._digest = self._listed = self._width = 0
+        self.repeats = 0  # of edges, once it is finished
         self._scratch = files.enter_context(tempfile.TemporaryFile(dir=folder.parent))  # noqa: SIM115
         self._spill(np.zeros(1))  # an empty file cannot be mapped
         # Sorted runs of (row << 32 | column), and their weights: by target, and by source.
         self._runs: tuple[list[tuple[slice, slice]], ...] = ([], [])
         self._weighted = False
 
-    def add_features(self, rows: NDArray[Any]) -> None:
-        """Those of the next nodes. The first rows decide between float32 and float64."""
+    def add_features(self, rows: Features) -> None:
+        """Those of the next nodes. The first rows decide on sparse, float32 or float64."""
+        self._listed, self._width = self._listed + rows.shape[0], rows.shape[1]
+        if "feature_offsets" in self._layouts or (
+            "features" not in self._layouts and sp.issparse(rows)
+        ):
+            return self._add_sparse(sp.csr_array(rows))
+        rows = as_array(rows)
         if not np.isfinite(rows).all():
             raise DGIError("features must be finite numbers")
         if "features" not in self._layouts:
             # float32 would round a timestamp, whose size dwarfs its range, to two minutes.
-            size = np.abs(rows).max(0)
-            wide = (size > 1e30) | ((size > 1) & (size > 1e3 * np.ptp(rows, 0)))
+            low, high = rows.min(0, initial=np.inf), rows.max(0, initial=-np.inf)
+            size = np.maximum(-low, high)
+            wide = (size > 1e30) | ((size > 1) & (size > 1e3 * (high - low)))
             self._append("features", rows[:0].astype(np.float64 if wide.any() else np.float32))
         kind = np.dtype(self._layouts["features"]["dtype"])
         if np.abs(rows).max(initial=0) > np.finfo(kind).max:
             raise DGIError("a feature is too large for float32, unlike those of the first rows")
-        self._append("features", rows.astype(kind, order="C"))
+        return self._append("features", rows.astype(kind, order="C"))
 
     def add_edges(self, ends: NDArray[Any], weights: NDArray[Any] | None = None) -> None:
         """`ends` is [2, edges], sources above targets. All parts have weights, or none."""
@@ -89,16 +98,16 @@ class FolderWriter:
                 runs.append((self._spill(keys[order]), self._spill(ordered)))
 
     def finish(
-        self, ids: pa.Array, names: Sequence[str] | None = None, columns: Columns | None = None
+        self, ids: pa.Array, encoding: Encoding | None = None, columns: Columns | None = None
     ) -> None:
         """Nodes beyond the features that were added are featureless."""
         nodes = len(ids)
-        listed, width = self._layouts["features"]["shape"]
+        listed, width = self._listed, self._width
         if listed > nodes:
             raise DGIError(f"{listed:,} feature rows do not match {nodes:,} nodes")
         for start in range(listed, nodes, step := EDGES_AT_ONCE // max(width, 1) + 1):
             self.add_features(np.zeros((min(step, nodes - start), width)))
-        self._append("featureless", np.arange(nodes) >= listed)
+        self._append("featureless", np.arange(nodes) >= (listed or nodes))
         _, offsets, text = pa.concat_arrays([ids.cast(pa.large_string())]).buffers()
         self._append("id_offsets", offsets := np.frombuffer(offsets, np.int64, nodes + 1))
         self._append("id_bytes", np.frombuffer(text, np.uint8, offsets[-1]))
@@ -106,7 +115,8 @@ class FolderWriter:
         record = {
             "format": FORMAT,
             "directed": self.directed,
-            "feature_names": names,
+            "feature_names": encoding and encoding.feature_names,
+            "encoding": encoding and encoding.to_json(),
             "columns": asdict(columns or Columns()),
             "digest": self._digest,
             "arrays": self._layouts,
@@ -115,6 +125,16 @@ class FolderWriter:
         for file in self._files.values():
             file.flush()
             os.fsync(file.fileno())
+
+    def _add_sparse(self, rows: sp.csr_array) -> None:
+        if "feature_offsets" not in self._layouts:
+            self._append("feature_offsets", np.zeros(1, np.int64))
+        entries = self._layouts.get("features", {"shape": [0]})["shape"][0]
+        # SciPy would copy the two if their types differed.
+        self._append("feature_offsets", rows.indptr[1:].astype(np.int64) + entries)
+        self._append("feature_columns", rows.indices.astype(np.int64))
+        self._append("features", rows.data.astype(float))
+        self._layouts["features"]["width"] = rows.shape[1]
 
     def _merge(self, nodes: int) -> None:
         """Join the runs, for a range of nodes at a time."""
@@ -128,12 +148,13 @@ class FolderWriter:
         stride = max(EDGES_AT_ONCE // 4096, 1)
         marks = np.sort(np.concatenate([[0], *(keys[::stride] >> 32 for keys in every)]))
         bounds = np.unique(np.r_[0, marks[:: 2 * EDGES_AT_ONCE // stride], nodes])
-        entries, total = 0, 0.0
+        entries, total, self.repeats = 0, 0.0, sum(len(keys) for keys, _ in sides[0])
         self._append("offsets", np.zeros(1, np.int64))
         if weighted:
             self._append("cumulative", np.zeros(1))
         for start, stop in pairwise(bounds):
             incoming, outgoing = (_rows(runs, start, stop, nodes, weighted) for runs in sides)
+            self.repeats -= incoming.nnz
             if not self.directed:
                 incoming = outgoing = incoming.maximum(outgoing)
             edges = Edges.of(incoming, outgoing, weighted)

@@ -1,80 +1,87 @@
-"""From an edge file and a node table to a graph in memory, or to a folder."""
+"""From a user's files to a graph in memory."""
 
-import logging
+import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from dgi.errors import DGIError, few
 from dgi.graph import Graph, edge_matrix
 from dgi.io.atomic import PathLike
 from dgi.io.folder import MappedGraph
-from dgi.io.folder_writer import write_folder
 from dgi.io.graph_files import GraphFiles
+from dgi.io.labels import Labels
+from dgi.io.tables.files import extension
+from dgi.memory import require_memory
 
-log = logging.getLogger(__name__)
+_BYTES_PER_EDGE = 100
+_BYTES_PER_NODE_FILE_BYTE = 4
+_TOO_LARGE = "stream it into a folder with dgi convert"
 
 
-def read_graph(
-    edges: PathLike, nodes: PathLike | None = None, *, directed: bool = False, **columns: Any
-) -> Graph:
-    """Read an edge file and a table of numeric node features, or map a folder from `convert`.
+def read_graph(edges: Any, nodes: Any = None, **options: Any) -> Graph:
+    """Read a graph, or map a folder that `convert` wrote.
 
-    Both files are CSV with a header. `source_column`, `target_column`, `weight_column` and
-    `id_column` name those columns. The features are `feature_columns`, or all but the id,
-    `label_column` and `exclude`. `like`, a model's `columns_`, has names to look for first.
+    `edges` is a table of edges or a graph file. `nodes` is a table, a feature matrix, or a list of
+    them, which are joined by id. A table is a file, a DataFrame or an Arrow table. The keywords are
+    the reading flags of `dgi embed`, and `like=model` reads as that model's files were read.
     """
-    if Path(edges).is_dir():
-        graph = MappedGraph(edges)
-        # A model finds its own features by name, so its two options change nothing here.
-        fixed = columns.keys() - {"like", "feature_columns"} | ({"nodes"} if nodes else set())
-        if fixed or (directed and not graph.directed):
-            raise DGIError(
-                f"{edges} is converted; give {few(fixed or ['directed'])} to dgi convert"
-            )
-        return graph
-    files = GraphFiles(edges, nodes, **columns)
-    tables = [*files.features()]
-    parts, weights = zip(*files.edges(), strict=True)
-    rows, count, weighted = np.hstack(parts), len(files.ids), weights[0] is not None
-    listed = sum(map(len, tables))
-    adjacency = edge_matrix(rows, np.concatenate(weights) if weighted else None, count)
-    if repeats := rows.shape[1] - adjacency.tocsr().nnz:
-        fate = "whose weights add up" if weighted else "counted once"
-        log.warning("%s: repeated rows, %s: %d", edges, fate, repeats)
-    features = np.empty((count, len(files.names)))
-    return Graph(
-        adjacency,
-        np.concatenate([*tables, np.zeros_like(features[listed:])], out=features),
-        ids=files.ids.to_pylist(),
-        directed=directed,
-        feature_names=files.names,
-        featureless=np.arange(count) >= listed,
-        columns=files.columns,
-    )
+    if isinstance(edges, str | os.PathLike) and Path(edges).is_dir():
+        return _mapped(edges, options | {"nodes": nodes})
+    return _read(edges, nodes, options)[0]
 
 
-def convert(
-    edges: PathLike, nodes: PathLike, folder: PathLike, *, directed: bool = False, **columns: Any
-) -> Graph:
-    """Like `read_graph`, but through a new `folder`, with neither file ever held in memory."""
-    with write_folder(folder, directed) as writer:
-        files = GraphFiles(edges, nodes, **columns)
-        for table in files.features():
-            writer.add_features(table)
-        for rows, weights in files.edges():
-            writer.add_edges(rows, weights)
-        writer.finish(files.ids, files.names, files.columns)
-    return MappedGraph(folder)
+def read_labelled(edges: Any, nodes: Any = None, **options: Any) -> tuple[Graph, Labels | None]:
+    """The same graph, and beside it the labels in `label_column`."""
+    graph, files = _read(edges, nodes, options)
+    return graph, files.nodes.labels(graph.ids)
 
 
-def read_ids(path: PathLike) -> list[str]:
-    """One id on each line."""
-    try:
-        lines = Path(path).read_text("utf-8-sig").split("\n")
-    except UnicodeDecodeError as error:
-        raise DGIError(f"{path} is not UTF-8 text") from error
-    if not (ids := [line.strip() for line in lines if line.strip()]):
-        raise DGIError(f"{path} lists no ids")
-    return ids
+def _read(edges: Any, nodes: Any, options: dict[str, Any]) -> tuple[Graph, GraphFiles]:
+    for source in (edges, *(nodes if isinstance(nodes, list | tuple) else [nodes])):
+        if isinstance(source, str | os.PathLike) and extension(Path(source)) != ".npy":
+            size = _BYTES_PER_NODE_FILE_BYTE * Path(source).stat().st_size
+            require_memory(size, f"reading {source}", _TOO_LARGE)
+    files = GraphFiles(edges, nodes, options, whole=True)
+    (attributes,) = files.attributes()
+    parts, weights, count = [], [], 0
+    for ends, own in files.edges():
+        parts.append(ends)
+        weights += [] if own is None else [own]
+        count += ends.shape[1]
+        require_memory(_BYTES_PER_EDGE * count, f"a graph of {count:,} edges or more", _TOO_LARGE)
+    ends, ids = np.hstack(parts), files.ids
+    del parts
+    pa.default_memory_pool().release_unused()  # before the sort, which is the peak
+    with files.nodes.locating():
+        graph = Graph(
+            edge_matrix(ends, np.concatenate(weights) if weights else None, len(ids)),
+            attributes,
+            ids=ids.to_pylist(),
+            directed=files.reading.directed,
+            featureless=np.arange(len(ids)) >= (files.listed or len(ids) + 1),
+            columns=files.columns,
+            encoding=files.reading.encoding,
+        )
+    files.describe(graph.encoding, _repeats(ends))
+    graph.notes = files.reading.notes
+    return graph, files
+
+
+def _mapped(folder: PathLike, options: dict[str, Any]) -> Graph:
+    graph = MappedGraph(folder)
+    same = {"like": options.get("like"), "directed": graph.directed}
+    fixed = [
+        k for k, v in options.items() if v is not None and v is not False and v is not same.get(k)
+    ]
+    if fixed:
+        raise DGIError(f"{folder} is converted; give {few(fixed)} to dgi convert")
+    return graph
+
+
+def _repeats(ends: Any) -> int:
+    keys = (ends[0].astype(np.int64) << 32 | ends[1])[ends[0] != ends[1]]
+    keys.sort()
+    return int(np.count_nonzero(keys[1:] == keys[:-1]))

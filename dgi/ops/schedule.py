@@ -1,6 +1,6 @@
 """How the CPU kernel walks a sparse matrix."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -50,7 +50,7 @@ def schedule(matrix: sp.csr_array) -> Schedule:
         cuts = np.arange(tall_blocks + 1)[:, None] * np.diff(matrix.indptr) // tall_blocks
         bounds, job_rows, step = (matrix.indptr[:-1] + cuts).ravel(), _TALL_JOB_ROWS, rows
     work = matrix.indptr + np.arange(rows + 1)
-    jobs = np.searchsorted(work, np.linspace(0, work[-1], -(-rows // job_rows) + 1))
+    jobs: NDArray[Any] = np.searchsorted(work, np.linspace(0, work[-1], -(-rows // job_rows) + 1))
     jobs, bounds, columns = (np.asarray(array, np.int32) for array in (jobs, bounds, columns))
     every_row = np.arange(rows, dtype=np.int32)
     return Schedule(jobs, bounds[:-step], bounds[step:], columns, order, every_row)

@@ -30,7 +30,7 @@ class Probe:
 
     def raw(self, model: DGI) -> Features:
         """The features as the model scales them, summed over each graph at that level."""
-        graph = self.data.graph
+        graph = model.schema_.conform(self.data.graph)
         features = model.scaling_.apply(graph, self.rows)
         if self.data.level == "node" or graph.sizes is None:
             return features

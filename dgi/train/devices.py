@@ -3,13 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import torch
 
 from dgi.errors import DGIError
-
-_ALWAYS_FITS = 1 << 28
+from dgi.memory import ALWAYS_FITS, total_memory
 
 
 def pick_device(name: str | torch.device, distributed: bool = False) -> torch.device:
@@ -48,15 +46,8 @@ def fits(size: int, device: torch.device) -> bool:
 
     What is free would serve better, but then the same fit would not repeat, or resume.
     """
-    if size < _ALWAYS_FITS:
+    if size < ALWAYS_FITS:
         return True
     if device.type == "cuda":
         return bool(2 * size < torch.cuda.get_device_properties(device).total_memory)
-    import psutil
-
-    limits = [psutil.virtual_memory().total]
-    for name in ("memory.max", "memory/memory.limit_in_bytes"):  # a container's, by cgroup version
-        path = Path("/sys/fs/cgroup", name)
-        if path.exists() and (text := path.read_text().strip()).isdigit():
-            limits.append(int(text))
-    return bool(2 * size < min(limits))
+    return 2 * size < total_memory()

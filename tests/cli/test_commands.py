@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import dgi
+from dgi import memory
 from dgi.cli import main
 
 EMBED = "embed edges.csv --nodes nodes.csv"
@@ -60,7 +61,7 @@ def test_a_saved_model_reads_next_weeks_files_the_same_way(write):
     ("line", "message"),
     [
         ("embed absent.csv --nodes nodes.csv -o out.csv", "absent.csv: "),
-        (f"{EMBED} -o out.txt", "must end in .parquet"),
+        (f"{EMBED} -o out.doc", "must end in .parquet"),
         (f"{EMBED} -o absent/out.csv", "folder does not exist"),
         (f"{EMBED} -o nodes.csv", "also reads or writes"),
         (f"{EMBED} -o out.csv --save out.csv", "also reads or writes"),
@@ -69,7 +70,17 @@ def test_a_saved_model_reads_next_weeks_files_the_same_way(write):
         (f"{EMBED} -o out.csv --weight-column u", "not a number"),
         (f"{EMBED} -o out.csv --load nodes.csv", "not a dgi model"),
         (f"{EMBED} -o out.csv --load model --dim 4", "--dim cannot change"),
-        (f"{EMBED} -o out.csv --nodes edges.csv", "one file"),
+        (f"{EMBED} -o out.csv --report edges.csv", "also reads or writes"),
+        (f"{EMBED} -o out.projector.tsv --save out.metadata.tsv", "also reads or writes"),
+        (f"{EMBED} -o out.csv --holdout-edges 1.5", "between 0 and 1"),
+        (f"{EMBED} -o out.csv --holdout-edges 0.2 --load model", "--holdout-edges cannot"),
+        (f"{EMBED} -o out.csv --type kind", "COLUMN=TYPE"),
+        (f"{EMBED} -o out.csv --type kind=categry", "did you mean 'category'"),
+        (f"{EMBED} -o out.csv --header other.csv=no", "names the file 'other.csv'"),
+        (f"{EMBED} -o out.csv --encoding klingon", "unknown encoding"),
+        ("evaluate edges.csv", "line 2: 'b' in column 'v' is not a number"),
+        ("evaluate nodes.csv --sizes half", "three numbers"),
+        ("similar nodes.csv z", "no vector for 'z'"),
         (EMBED, "--output"),
         ("run corra", "did you mean 'cora'"),
         ("run demo --seeds 0", "seeds must be"),
@@ -89,6 +100,79 @@ def test_bad_input_gets_one_line_and_changes_no_file(line, message, write, capsy
 def test_every_label_column_is_left_out():
     assert call(f"{EMBED} -o out.npz --label-column kind --label-column y --save m --steps 0") == 0
     assert dgi.load("m").scaling_.names == ["x"]
+
+
+def test_flags_apply_to_one_file_or_to_all(write, capsys):
+    write("nodes.csv", "Zoë;1.234;7\na;2.500;7\nb;3.000;8\n".encode("cp1252"))
+    write("edges.csv", "source,target\nZoë,a\na,b\n")
+    flags = "--encoding nodes.csv=cp1252 --decimal , --type 2=category --save m --dim 4"
+    assert call(f"{EMBED} -o out.npz {flags}") == 0
+    assert [*vectors("out.npz")] == ["Zoë", "a", "b"]
+    assert dgi.load("m").schema_.encoding.fields[0].fill == pytest.approx(6734 / 3)
+    assert "  number: '1'\n  category (2 values): '2'\n" in capsys.readouterr().err
+
+
+def test_an_id_that_the_format_cannot_hold_stops_the_run_before_training(write, capsys):
+    write("edges.csv", "source,target\nNew York,b\nb,c\n")
+    assert call("embed edges.csv -o out.txt --save m") == 1
+    assert "'New York', because of its white space; write .parquet" in capsys.readouterr().err
+    assert not Path("m").exists()
+
+
+def test_a_traceback_comes_only_on_request(monkeypatch, capsys):
+    monkeypatch.setattr(dgi.io, "read_embeddings", lambda _: {}["key"])
+    assert call("similar out.npz a") == 1
+    assert capsys.readouterr().err.count("\n") == 1
+    with pytest.raises(KeyError):
+        call("similar out.npz a --traceback")
+
+
+def test_a_job_that_cannot_fit_is_refused_before_training(write, monkeypatch, capsys):
+    monkeypatch.setattr(memory, "total_memory", lambda: 10**9)
+    write("edges.csv", "source,target\n" + "".join(f"{n},{n + 1}\n" for n in range(9000)))
+    assert call("embed edges.csv -o out.npz --dim 16000") == 1
+    error = capsys.readouterr().err
+    assert "needs about 1.2 GB of memory, and there are 1.0; lower dim" in error
+    assert "fitting" not in error
+
+
+def test_similar_lists_the_nearest(write, capsys):
+    write("z.csv", "id,a,b\n-5,1,0\nfar,-1,0\nnear,30,40\nzero,0,0\n")
+    assert call("similar z.csv -5 -k 2") == 0
+    assert capsys.readouterr().out == "near\t0.6000\nzero\t0.0000\n"
+
+
+def test_evaluate_states_every_split(write, capsys):
+    write("z.csv", "id,a,b\n" + "".join(f"n{n},{n % 2},{1 - n % 2}\n" for n in range(40)))
+    write("y.txt", "".join(f"n{n} {'odd' if n % 2 else 'even'}\n" for n in range(41)))
+    write("e.txt", "n0 n2\nn0 n1\n")
+    write(
+        "s.csv",
+        "id,split\n" + "".join(f"n{n},{'Test' if n > 29 else 'train'}\n" for n in range(40)),
+    )
+    assert call("evaluate z.csv --labels y.txt --edges e.txt --json") == 0
+    out, err = capsys.readouterr()
+    scores = json.loads(out)
+    means = {"accuracy": 100, "NMI": 1, "silhouette": 1, "alignment": 1, "effective rank": 2}
+    assert {name: scores[name]["mean"] for name in means} == pytest.approx(means)
+    assert scores["accuracy"]["split"] == "test nodes of 10 random splits of 24/8/8"
+    assert "with no vector, left out: 1 of 41" in err
+    assert call("evaluate z.csv --labels y.txt --split s.csv") == 0
+    assert "100.0 +/- 0.0     test nodes of 1 given split of 24/6/10" in capsys.readouterr().out
+
+
+def test_held_out_edges_are_unseen_in_training_and_back_in_the_export(write, capsys):
+    ends = np.random.default_rng(0).integers(30, size=(90, 2))
+    write("edges.csv", "source,target\n" + "".join(f"{a},{b}\n" for a, b in ends))
+    assert (
+        call("embed edges.csv -o out.npz --holdout-edges 0.2 --dim 8 --steps 3 --device cpu") == 0
+    )
+    graph = dgi.read_graph("edges.csv")
+    holdout = dgi.evaluate.hold_out(graph, 0.2)
+    model = dgi.DGI(dim=8, steps=3, device="cpu").fit(holdout.graph)
+    assert [*vectors("out.npz").values()] == model.transform(graph).tolist()
+    auc = holdout.scores(model.transform(holdout.graph))[0]
+    assert f"trained            {auc}" in capsys.readouterr().out
 
 
 def test_a_recipe_may_name_its_device(write, capsys):

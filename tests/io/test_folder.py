@@ -13,8 +13,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import dgi
 from dgi import DGI, DGIError
 from dgi.cli import main
-from dgi.graph import sweep
-from dgi.io import folder_writer, graph_files, table
+from dgi.graph import as_array, sweep
+from dgi.io import converting, folder_writer
+from dgi.io.tables import table, text
 
 EXAMPLE = Path(__file__).parents[2] / "datasets" / "example"
 FILES = (EXAMPLE / "edges.csv", EXAMPLE / "nodes.csv")
@@ -23,8 +24,8 @@ FILES = (EXAMPLE / "edges.csv", EXAMPLE / "nodes.csv")
 @pytest.fixture(autouse=True, scope="module")
 def _tiny_parts():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(table, "_BLOCK_BYTES", 128)
-        patch.setattr(graph_files, "PART_CELLS", 8)
+        patch.setattr(text, "_BLOCK_BYTES", 128)
+        patch.setattr(table, "PART_CELLS", 8)
         patch.setattr(folder_writer, "EDGES_AT_ONCE", 8)
         patch.setattr(sweep, "SPILL_BYTES", 0)
         patch.setattr(sweep, "CHUNK_EDGES", 30)
@@ -64,6 +65,44 @@ def test_a_folder_trains_and_embeds_as_the_files_do(preset, tmp_path):
     assert_allclose(ours.fit_transform(mapped), expected, atol=1e-3)
     assert_allclose(theirs.embed(mapped, held.ids[5:2:-1]).vectors, expected[5:2:-1], atol=1e-5)
     assert "adjacency" not in vars(mapped)
+
+
+@pytest.mark.parametrize("cell", ["kind{}", "{}|x", "{}"])
+def test_a_sorted_table_is_encoded_from_all_of_its_rows(cell, write, tmp_path, caplog):
+    edges = write("e.csv", "source,target\nn1,n2\nn2,new\nn1,n2\n")
+    rows = "".join(f"n{n},{n},{cell.format(n // 20)}\n" for n in range(60))
+    nodes = write("n.csv", f"id,x,y\n{rows}n60,,\n")
+    held, mapped = dgi.read_graph(edges, nodes), dgi.convert(edges, nodes, tmp_path / "graph")
+    assert caplog.text.count("repeated rows, counted once: 1") == 2
+    assert mapped.encoding == held.encoding
+    assert_allclose(as_array(mapped.features), as_array(held.features), rtol=1e-6)
+    model = DGI(dim=8, steps=2, device="cpu").fit(held)
+    assert_allclose(model.transform(mapped), model.transform(held), atol=1e-5)
+
+
+def test_a_long_table_is_sampled_evenly(write, tmp_path, monkeypatch):
+    monkeypatch.setattr(converting, "SAMPLED_CELLS", 60)
+    nodes = write("n.csv", "id,kind\n" + "".join(f"n{n},k{n // 100}\n" for n in range(300)))
+    graph = dgi.convert(write("e.csv", "source,target\nn1,n2\n"), nodes, tmp_path / "graph")
+    assert graph.features.sum(0).tolist() == [100, 100, 100]
+
+
+def test_next_weeks_folder_takes_the_models_encoding(write, tmp_path):
+    edges = write("e.csv", "source,target\na,b\nb,c\n")
+    model = DGI(dim=8, steps=0).fit(dgi.read_graph(edges, write("n.csv", "id,k\na,x\nb,y\nc,z\n")))
+    later = write("later.csv", "id,k\na,x\nb,y\nc,w\n")
+    with pytest.raises(DGIError, match="convert --like"):
+        model.transform(dgi.convert(edges, later, tmp_path / "own"))
+    mapped = dgi.convert(edges, later, tmp_path / "like", like=model)
+    assert_allclose(
+        model.transform(mapped), model.transform(dgi.read_graph(edges, later)), atol=1e-5
+    )
+
+
+def test_a_folder_needs_no_node_table(tmp_path):
+    held, mapped = dgi.read_graph(FILES[0]), dgi.convert(FILES[0], None, tmp_path / "graph")
+    model = DGI(dim=8, steps=2, device="cpu").fit(mapped)
+    assert_allclose(model.transform(mapped), model.transform(held), atol=1e-5)
 
 
 def test_from_the_command_line(tmp_path, monkeypatch, write, capsys):

@@ -1,0 +1,97 @@
+"""`dgi evaluate` and `dgi similar`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, echo
+
+from dgi.cli.options import Json
+from dgi.cli.reading import DIALECT, EDGES, with_reading
+from dgi.errors import DGIError
+
+EmbeddingsFile = Annotated[Path, Argument(help="In any format that dgi embed writes.")]
+
+
+@with_reading(EDGES | DIALECT)
+def evaluate(
+    embeddings: EmbeddingsFile,
+    labels: Annotated[Path | None, Option(help="A table of ids and labels.")] = None,
+    label_column: Annotated[
+        list[str] | None, Option(help="Classes or tags; repeat it for columns of yes and no.")
+    ] = None,
+    id_column: Annotated[
+        str | None, Option(help="Of the labels. Default: id, or the first.")
+    ] = None,
+    split: Annotated[
+        Path | None, Option(help="A table of ids, each with train, validation or test.")
+    ] = None,
+    sizes: Annotated[
+        str, Option(help="Otherwise split at random: three shares, or numbers of nodes.")
+    ] = "0.6,0.2,0.2",
+    repeats: Annotated[int, Option(help="The number of random splits.")] = 10,
+    seed: Annotated[int, Option(min=0, help="Of the first random split.")] = 0,
+    clusters: Annotated[int | None, Option(help="Default: the number of classes, or 8.")] = None,
+    edges: Annotated[Path | None, Option(help="The graph, for the alignment.")] = None,
+    as_json: Json = False,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Score any embeddings: with probes, by clustering, and by their geometry."""
+    try:
+        shares = [float(size) for size in sizes.split(",")]
+    except ValueError as error:
+        raise DGIError(f"--sizes takes three numbers, as in 0.6,0.2,0.2, not {sizes!r}") from error
+    if not labels and (label_column or id_column):
+        raise DGIError("--label-column and --id-column need --labels")
+    from dgi import io
+    from dgi.evaluate import score_embeddings
+    from dgi.io.tables import Dialects
+
+    dialects = Dialects(
+        {k: reading.pop(k) for k in DIALECT if k in reading}, [labels, split, edges]
+    )
+    read = io.read_embeddings(embeddings)
+    labelled = graph = parts = None
+    if labels:
+        dialect = asdict(dialects.of(labels))
+        labelled = io.read_labels(
+            labels, label_column, id_column=id_column, ids=read.ids, **dialect
+        )
+    if edges:
+        dialect = {} if edges.is_dir() else asdict(dialects.of(edges))
+        graph = io.read_graph(edges, **reading, **dialect)
+    if split:
+        parts = io.read_split(split, read.ids, **asdict(dialects.of(split)))
+    scores = score_embeddings(
+        read,
+        labelled,
+        graph=graph,
+        split=parts,
+        sizes=shares,
+        repeats=repeats,
+        clusters=clusters,
+        seed=seed,
+    )
+    if as_json:
+        echo(json.dumps({score.name: asdict(score) for score in scores}))
+    for score in () if as_json else scores:
+        echo(f"{score.name + ' (%)' * bool(score.unit):<15} {score!s:<17} {score.split}")
+
+
+def similar(
+    embeddings: EmbeddingsFile,
+    id: Annotated[str, Argument(help="A node.")],
+    k: Annotated[int, Option("-k", "--k", help="How many to list.")] = 10,
+    as_json: Json = False,
+) -> None:
+    """List the nodes nearest to one, with their cosines."""
+    from dgi.io import read_embeddings
+
+    nearest = read_embeddings(embeddings).similar(id, k)
+    if as_json:
+        echo(json.dumps(dict(nearest)))
+    for name, cosine in () if as_json else nearest:
+        # An id must neither break its line nor steer the terminal.
+        echo(f"{name if name.isprintable() else repr(name)}\t{cosine:.4f}")

@@ -1,0 +1,80 @@
+"""How well a linear probe recovers labels, over random splits or a given one."""
+
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from dgi.datasets import Split
+from dgi.errors import DGIError
+from dgi.evaluate.logistic import logistic_predictions
+from dgi.evaluate.multilabel import micro_f1, multilabel_predictions
+from dgi.evaluate.score import Score
+from dgi.graph import Features
+
+
+def random_splits(count: int, sizes: Sequence[float], repeats: int, seed: int = 0) -> list[Split]:
+    """`sizes` has three shares of `count`, or three numbers of rows."""
+    if len(sizes) != 3 or not all(0 < size < np.inf for size in sizes) or repeats < 1:
+        raise DGIError(
+            "give three sizes above 0, as in 0.6,0.2,0.2 or 140,500,1000, and a repeat or more"
+        )
+    ends = np.rint(np.cumsum(sizes) * (count if max(sizes) < 1 else 1)).astype(int)
+    if ends[-1] > count or np.diff(ends, prepend=0).min() < 1:
+        raise DGIError(
+            f"{count:,} labelled nodes cannot be split into {','.join(f'{s:g}' for s in sizes)}"
+        )
+    orders = (np.random.default_rng(seed + run).permutation(count) for run in range(repeats))
+    return [Split(*np.split(order, ends)[:3]) for order in orders]
+
+
+def class_scores(
+    vectors: Features, values: NDArray[Any], splits: Sequence[Split], origin: str = "random"
+) -> list[Score]:
+    """Test accuracy, or micro-F1 for rows of flags; and macro-F1. C is chosen on validation."""
+    several = values.ndim > 1
+    if not several and any(len(np.unique(values[split.train])) < 2 for split in splits):
+        raise DGIError("a split's training nodes are all of one class; label more nodes")
+    import sklearn.linear_model  # noqa: F401 (only libraries that are loaded can be limited)
+    from threadpoolctl import threadpool_limits
+
+    predict = partial(multilabel_predictions if several else logistic_predictions, vectors, values)
+    # NumPy's and SciPy's BLAS threads would fight; a split for each core is four times as fast.
+    workers = 1 if several else min(torch.get_num_threads(), len(splits))
+    with (
+        warnings.catch_warnings(),
+        threadpool_limits(1, "blas"),
+        ThreadPoolExecutor(workers) as pool,
+    ):
+        # scikit-learn takes many small classes for a mistake.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        tests = [*zip(pool.map(predict, splits), (values[s.test] for s in splits), strict=True)]
+    measures = {"micro-F1": micro_f1} if several else {"accuracy": _accuracy}
+    sizes = "/".join(f"{len(rows):,}" for rows in splits[0])
+    where = f"test nodes of {len(splits)} {origin} split{'s' * (len(splits) > 1)} of {sizes}"
+
+    def score(name: str, measure: Any) -> Score:
+        if len(tests) > 1:
+            return Score.of(name, [measure(*test) for test in tests], "percent", where)
+        ((predicted, true),) = tests
+        return Score.resampled(
+            name, lambda rows: measure(predicted[rows], true[rows]), len(true), where
+        )
+
+    return [score(*named) for named in (*measures.items(), ("macro-F1", _macro_f1))]
+
+
+def _accuracy(predicted: NDArray[Any], true: NDArray[Any]) -> float:
+    return 100 * float(np.mean(predicted == true))
+
+
+def _macro_f1(predicted: NDArray[Any], true: NDArray[Any]) -> float:
+    from sklearn.metrics import f1_score
+
+    with warnings.catch_warnings(action="ignore"):
+        return 100 * float(f1_score(true, predicted, average="macro", zero_division=0))

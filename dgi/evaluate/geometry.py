@@ -1,0 +1,44 @@
+"""What can be measured without labels, on unit vectors."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dgi.evaluate.score import Score, sample, sampled, unit_rows
+from dgi.graph import Features, as_array
+
+_RUNS, _NODES, _EDGES = 5, 2000, 10_000
+
+
+def geometry_scores(vectors: Features, edges: NDArray[Any] | None = None) -> list[Score]:
+    """Alignment and uniformity (Wang and Isola, 2020), and the effective rank.
+
+    Alignment is the mean squared distance across `edges`, [2, edges]. Uniformity is the logarithm
+    of the mean of exp(-2 distance²) over pairs of nodes. The effective rank is the exponential of
+    the entropy of the singular values, as shares of their sum.
+    """
+    count, uniformities, ranks = vectors.shape[0], [], []
+    for seed in range(_RUNS if count > _NODES else 1):
+        units = unit_rows(vectors[sample(count, _NODES, seed)]).astype(float)
+        dots = as_array(units @ units.T)
+        narrow = as_array(units.T @ units) if units.shape[1] < units.shape[0] else dots
+        energies = np.linalg.eigvalsh(narrow)
+        singular = np.sqrt(energies[energies > 1e-12 * energies.max()])
+        shares = singular / singular.sum()
+        ranks.append(np.exp(-shares @ np.log(shares)) if len(shares) else 0)
+        kernel = np.exp(-2 * (dots.diagonal() + dots.diagonal()[:, None] - 2 * dots))
+        np.fill_diagonal(kernel, 0)
+        uniformities.append(np.log(kernel.sum() / (len(dots) * (len(dots) - 1))))
+    where = sampled(count, _NODES, "nodes", _RUNS)
+    scores = [
+        Score.of("uniformity", uniformities, "", where),
+        Score.of("effective rank", ranks, "", where),
+    ]
+    if edges is None or not (total := edges.shape[1]):
+        return scores
+    alignments = []
+    for seed in range(_RUNS if total > _EDGES else 1):
+        one, other = (unit_rows(vectors[rows]) for rows in edges[:, sample(total, _EDGES, seed)])
+        alignments.append(((one - other) ** 2).sum(1).mean())
+    return [Score.of("alignment", alignments, "", sampled(total, _EDGES, "edges", _RUNS)), *scores]

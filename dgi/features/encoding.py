@@ -1,0 +1,243 @@
+"""The fitted way from columns to numbers, which a model saves and applies to later tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from dgi.errors import DGIError, few
+from dgi.features.attributes import Attributes, Column, Features, find_name
+from dgi.features.cells import CellError, booleans, is_list, refuse
+from dgi.features.dates import date_kind, seconds
+from dgi.features.kinds import MAX_CATEGORIES, VECTOR_SEPARATOR, infer_kind
+from dgi.features.numbers import numbers, plain_numbers
+from dgi.features.sentences import sentence_vectors
+from dgi.features.tokens import flag_matrix, pieces, tokens, vocabulary
+
+MAX_WORDS = 8192
+_FLAGGED = ("category", "tags", "text")
+
+
+@dataclass(frozen=True)
+class Field:
+    """How one column is encoded.
+
+    A number, boolean or date is one feature, with `fill` for a blank; if the fitted table had
+    blanks, a second one flags them. Categories, tags and text have a flag for each of `tokens`.
+    A vector, or text through the sentence encoder `model`, has `width` features.
+    """
+
+    name: str
+    kind: str
+    fill: float = 0.0
+    blanks: int = 0
+    tokens: tuple[str, ...] = ()
+    width: int = 0
+    model: str | None = None
+
+    @property
+    def feature_names(self) -> list[str]:
+        if self.width:
+            return [f"{self.name}[{place}]" for place in range(self.width)]
+        if self.kind in (*_FLAGGED, "unused"):
+            return [f"{self.name}={token}" for token in self.tokens]
+        return [self.name, f"{self.name} is blank"][: 1 + bool(self.blanks)]
+
+    @property
+    def description(self) -> str:
+        if self.width:
+            return f"{self.kind} ({self.model or f'{self.width:,} wide'})"
+        if self.kind in _FLAGGED:
+            return (
+                f"{self.kind} ({len(self.tokens):,} {'words' if self.kind == 'text' else 'values'})"
+            )
+        return f"{self.kind} ({self.blanks:,} blank)" if self.blanks else self.kind
+
+
+@dataclass(frozen=True)
+class Encoding:
+    fields: tuple[Field, ...]
+
+    @classmethod
+    def fit(cls, attributes: Attributes) -> tuple[Encoding, Features]:
+        """The encoding that suits these columns, and their features."""
+        fields, blocks = [], []
+        for name, column in attributes.columns.items():
+            with _naming(name):
+                field, block = _fitted(name, column, attributes.text_model)
+            fields.append(field)
+            blocks.append(block)
+        return cls(tuple(fields)), _side_by_side(blocks, attributes.rows)
+
+    def apply(self, attributes: Attributes) -> Features:
+        """Columns are matched by name. Extra ones and unknown tokens have no effect."""
+        found = {name: find_name(name, attributes.columns) or "" for name in self.names}
+        if missing := [name for name, own in found.items() if not own]:
+            raise DGIError(f"the nodes lack columns that the model reads: {few(missing)}")
+        blocks = []
+        for field in self.used:
+            with _naming(found[field.name]):
+                blocks.append(_encoded(field, attributes.columns[found[field.name]]))
+        return _side_by_side(blocks, attributes.rows)
+
+    @property
+    def used(self) -> list[Field]:
+        return [field for field in self.fields if field.kind != "unused"]
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that it reads."""
+        return [field.name for field in self.used]
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [name for field in self.fields for name in field.feature_names]
+
+    @property
+    def plain(self) -> bool:
+        """Whether the features are the cells themselves, whatever rows it was fitted to."""
+        as_they_are = ("number", "boolean", "date", "vector")
+        return all(field.kind in as_they_are and not field.blanks for field in self.used)
+
+    def describe(self) -> list[str]:
+        """A line for each way in which columns are read."""
+        groups: dict[str, list[str]] = {}
+        for field in self.fields:
+            groups.setdefault(field.description, []).append(field.name)
+        return [f"{description}: {few(names, 12)}" for description, names in groups.items()]
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [asdict(field) for field in self.fields]
+
+    @classmethod
+    def from_json(cls, records: Sequence[Mapping[str, Any]]) -> Encoding:
+        return cls(tuple(Field(**{**one, "tokens": tuple(one["tokens"])}) for one in records))
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except CellError as error:
+        error.column = name
+        raise
+
+
+def _fitted(name: str, column: Column, text_model: str | None) -> tuple[Field, Any]:
+    cells = column.cells
+    floats = None if column.is_matrix or column.kind else plain_numbers(cells, column.decimal)
+    kind = column.kind or infer_kind(name, column, floats is not None)
+    if kind == "unused":
+        return Field(name, kind), None
+    if kind == "text" and text_model:
+        block = sentence_vectors(_array(name, column), text_model)
+        return Field(name, kind, width=block.shape[1], model=text_model), block
+    if kind == "vector":
+        block = _vectors(column)
+        return Field(name, kind, width=block.shape[1]), block
+    if kind in _FLAGGED:
+        found = tokens(_array(name, column), kind)
+        # A word of one node alone links it to no other.
+        known = vocabulary(found, 2)[:MAX_WORDS] if kind == "text" else vocabulary(found)
+        if len(known) > MAX_CATEGORIES:
+            raise DGIError(
+                f"the column {name!r} has {len(known):,} different values, over the limit of "
+                f"{MAX_CATEGORIES:,}; --type {name + '=text'!r} keeps the most common, and "
+                "--exclude leaves it out"
+            )
+        field = Field(name, kind if known else "unused", tokens=tuple(known))
+        return field, flag_matrix(found, known, len(cells))
+    kind = date_kind(_array(name, column)) if kind == "date" else kind
+    values = floats.to_numpy(False) if kind == "number" and floats is not None else None
+    if values is None or np.isinf(values).any():
+        values = _scalars(name, kind, column)
+    if not len(filled := values[~np.isnan(values)]):
+        return Field(name, "unused"), None
+    # Clipped, so that a constant stays constant.
+    fill = np.clip((filled / len(filled)).sum(), filled.min(), filled.max())
+    field = Field(name, kind, float(fill), len(values) - len(filled))
+    return field, _filled(field, values)
+
+
+def _encoded(field: Field, column: Column) -> Any:
+    if field.width:
+        if field.model:
+            block = sentence_vectors(_array(field.name, column), field.model)
+        else:
+            block = _vectors(column, field.width)
+        if block.shape[1] != field.width:
+            widths = f"{block.shape[1]:,} wide, and the model reads {field.width:,}"
+            raise DGIError(f"the vectors of {field.name!r} are {widths}")
+        return block
+    if field.kind in _FLAGGED:
+        found = tokens(cells := _array(field.name, column), field.kind)
+        return flag_matrix(found, field.tokens, len(cells))
+    return _filled(field, _scalars(field.name, field.kind, column))
+
+
+def _array(name: str, column: Column) -> pa.Array:
+    if column.is_matrix:
+        raise DGIError(f"{name!r} is a matrix, which can only be read as vectors")
+    return column.cells
+
+
+def _scalars(name: str, kind: str, column: Column) -> NDArray[np.float64]:
+    cells = _array(name, column)
+    if kind == "number":
+        advice = f"; fix it, or pass --type {name + '=category'!r} or --exclude {name!r}"
+        return numbers(cells, column.decimal, advice)
+    if kind == "boolean":
+        return booleans(cells)
+    return seconds(cells, column.kind if column.kind in ("date-dmy", "date-mdy") else kind, name)
+
+
+def _filled(field: Field, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    blank = np.isnan(values)
+    values = np.where(blank, field.fill, values) if blank.any() else values
+    return np.column_stack([values, blank]) if field.blanks else values[:, None]
+
+
+def _vectors(column: Column, width: int = 0) -> Any:
+    """A row with no list is zeros."""
+    if column.is_matrix:
+        return column.cells
+    cells = column.cells
+    if is_list(cells) and pa.types.is_floating(cells.type.value_type):
+        lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
+        values, rows = cells.flatten().to_numpy(zero_copy_only=False), None
+    else:
+        items, rows = pieces(cells, VECTOR_SEPARATOR)
+        rows = rows[filled := pc.not_equal(items, "").fill_null(True).to_numpy(False)]
+        lengths = np.bincount(rows, minlength=len(cells))
+        try:
+            values = numbers(items.filter(filled), ".")
+        except CellError as error:
+            raise CellError(cells, rows[error.row], "is not a list of numbers") from error
+    width = int(lengths[(lengths > 0).argmax()]) or width
+    refuse(
+        cells, (lengths > 0) & (lengths != width), f"does not have {width} numbers like the first"
+    )
+    block = np.zeros((len(cells), width), values.dtype)
+    block[lengths > 0] = values.reshape(-1, max(width, 1))
+    refuse(cells, ~np.isfinite(block).all(1), "has a number that is blank or not finite")
+    return block
+
+
+def _side_by_side(blocks: Sequence[Any], rows: int) -> Features:
+    blocks = [block for block in blocks if block is not None and block.shape[1]]
+    if len(blocks) == 1:
+        return blocks[0]
+    dense = [block for block in blocks if not sp.issparse(block)]
+    if len(dense) < len(blocks):
+        return sp.hstack([sp.csr_array(block) for block in blocks], format="csr")
+    kind = np.result_type(np.float32, *{block.dtype for block in dense})
+    table = np.empty((rows, sum(block.shape[1] for block in dense)), kind, order="F")
+    return np.concatenate(dense, 1, out=table) if dense else table

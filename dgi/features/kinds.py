@@ -1,0 +1,112 @@
+"""Telling from its cells what kind of feature a column holds. The rows' order has no effect."""
+
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dgi.features.attributes import Column
+from dgi.features.cells import NO, YES, is_list, is_text, matches, without_blanks
+from dgi.features.dates import DATE, date_kind, is_date
+from dgi.features.numbers import NUMBER, plain_numbers, without_unit
+from dgi.features.tokens import BRACKETED, pieces, tokens
+
+KINDS = (
+    *("number", "boolean", "date", "date-dmy", "date-mdy"),
+    *("category", "tags", "text", "vector", "unused"),
+)
+MAX_CATEGORIES = 50_000
+VECTOR_SEPARATOR = r"[\s,;|]+"
+
+# The numbers of such columns name things, and measure nothing.
+_CODE_NAMES = re.compile(r"(?i:(.*[\W_])?(id|zip|zipcode|postcode|code))|.*[a-z](Id|ID|Code)")
+_FEW_CATEGORIES = 20
+_STRAY_SHARE = 0.05
+_WORDS_IN_A_NAME = 4
+
+
+def infer_kind(name: str, column: Column, numeric: bool) -> str:
+    """`numeric` says that the cells are plain numbers."""
+    cells = column.cells
+    if column.is_matrix:
+        return "vector"
+    if cells.null_count == len(cells):
+        return "unused"
+    if is_list(cells):
+        return "unused" if cells.type.value_type.num_fields else _list_kind(cells)
+    if pa.types.is_boolean(cells.type):
+        return "boolean"
+    if is_date(cells):
+        return "date"
+    if pa.types.is_duration(cells.type):
+        return "number"
+    if numeric:
+        return _number_kind(name, cells)
+    if is_text(cells) or pa.types.is_time(cells.type):
+        return _text_kind(name, without_blanks(cells).drop_null())
+    return "unused"
+
+
+def _number_kind(name: str, cells: pa.Array) -> str:
+    padded = is_text(cells) and _has_leading_zeros(cells)
+    if not (padded or (_CODE_NAMES.fullmatch(name) and _are_whole(cells))):
+        return "number"
+    distinct = pc.count_distinct(cells).as_py()
+    return "category" if distinct <= min(len(cells) / 2, MAX_CATEGORIES) else "unused"
+
+
+def _has_leading_zeros(texts: pa.Array) -> bool:
+    """As postcodes do. Two digits, as in a month or an hour, are still a number."""
+    longer = texts.filter(
+        pc.and_(pc.starts_with(texts, "0"), pc.greater(pc.binary_length(texts), 2))
+    )
+    return bool(len(longer) and pc.any(pc.ascii_is_decimal(longer)).as_py())
+
+
+def _are_whole(cells: pa.Array) -> bool:
+    return bool(matches(without_blanks(cells).drop_null(), r"-?\d+(\.0)?").all())
+
+
+def _list_kind(cells: pa.Array) -> str:
+    """Lists of one length with fractions in them are vectors. Whole numbers name tags."""
+    if is_list(cells) and pa.types.is_floating(cells.type.value_type):
+        return "vector"
+    items, rows = pieces(cells, VECTOR_SEPARATOR)
+    numeric = len(items) and plain_numbers(items, None) is not None
+    lengths = pc.value_counts(pa.array(rows)).field("counts").unique()
+    fractions = numeric and pc.any(pc.match_substring(items, ".")).as_py()
+    return "vector" if fractions and len(lengths) == 1 else "tags"
+
+
+def _text_kind(name: str, texts: pa.Array) -> str:
+    if not len(distinct := texts.unique()):
+        return "unused"
+    if matches(distinct, "|".join((*YES, *NO))).all():
+        return "boolean"
+    if matches(distinct, BRACKETED).all():
+        return _list_kind(texts)
+    repeats = len(distinct) <= min(_FEW_CATEGORIES, len(texts) / 3)
+    numeric = matches(without_unit(distinct)[0], f"{NUMBER}|[-+]?inf(inity)?")
+    listed = ~numeric & matches(distinct, r"\d+( ?[,;|] ?\d+)+")
+    # A few strays among numbers or dates are mistakes, which reading the column then reports.
+    strays = 0 if repeats else min(max(2, _STRAY_SHARE * len(distinct)), (len(distinct) - 1) / 2)
+    if (~numeric).sum() <= strays and not listed.any():
+        return _number_kind(name, texts)
+    if (~matches(distinct, DATE)).sum() <= strays:
+        return date_kind(distinct)
+    if _are_tags(texts, distinct):
+        return "tags"
+    prose = len(tokens(distinct, "text").texts) > _WORDS_IN_A_NAME * len(distinct)
+    few = len(distinct) <= min(max(_FEW_CATEGORIES, len(texts) / 2), MAX_CATEGORIES)
+    return "category" if repeats or (few and not prose) else "text"
+
+
+def _are_tags(texts: pa.Array, distinct: pa.Array) -> bool:
+    """Short pieces between separators, which recur from one list to another."""
+    if matches(distinct, ".*[,;|].*").mean() < 0.2:
+        return False
+    found = tokens(distinct, "tags").texts
+    short = len(tokens(found, "text").texts) <= (_WORDS_IN_A_NAME - 1) * len(found)
+    return bool(
+        short and (len(found.unique()) <= 0.75 * len(found) or matches(texts, ".*[|].*").any())
+    )

@@ -1,0 +1,38 @@
+"""Text through a Hugging Face sentence encoder, which the extra `text` installs."""
+
+import logging
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from dgi.errors import DGIError
+from dgi.features.cells import as_text
+
+log = logging.getLogger(__name__)
+
+
+def sentence_vectors(cells: pa.Array, model: str) -> NDArray[np.float32]:
+    """Unit vectors. Each distinct text is encoded once, and a blank like any other."""
+    coded = as_text(cells).fill_null("").dictionary_encode()
+    options = {"normalize_embeddings": True, "show_progress_bar": False}
+    vectors = _encoder(model).encode(coded.dictionary.to_pylist(), **options)
+    return np.asarray(vectors[coded.indices.to_numpy()], np.float32)
+
+
+@lru_cache(maxsize=1)
+def _encoder(model: str) -> Any:
+    try:
+        from sentence_transformers import SentenceTransformer
+    except ImportError as error:
+        raise DGIError(
+            f"the text model {model!r} needs the extra: pip install '.[text]'"
+        ) from error
+    log.info("loading the text model %r", model)
+    try:
+        return SentenceTransformer(model, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise DGIError(f"cannot load the text model {model!r}: {cause}") from error

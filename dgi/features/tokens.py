@@ -1,0 +1,78 @@
+"""Categories, tags and words. Each cell becomes tokens, and each known token a column of flags."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from dgi.features.cells import as_text, flags, is_list
+
+# These scripts leave no space between words, so each character stands for one.
+_UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]\pM*)"
+BRACKETED = r"\[.*\]|\{.*\}"
+
+
+class Tokens(NamedTuple):
+    """`texts[i]` stands in row `rows[i]`."""
+
+    texts: pa.Array
+    rows: NDArray[Any]
+
+
+def tokens(cells: pa.Array, kind: str) -> Tokens:
+    """Of the kind "category", "tags" or "text"."""
+    if kind == "category":
+        texts, rows = as_text(cells), np.arange(len(cells))
+    elif kind == "tags":
+        texts, rows = pieces(cells, "[,;|]")
+    else:
+        texts, rows = _flattened(pc.ascii_split_whitespace(_spaced(as_text(cells, "NFKC"))))
+    if kind != "text":  # "Paris." is paris, but the genotypes AA, Aa and aa differ
+        plain = pc.utf8_rtrim(pc.utf8_lower(as_text(texts, "NFKC")), ".")
+        texts = pc.if_else(pc.greater(pc.utf8_length(plain), 2), plain, texts)
+    filled = flags(pc.not_equal(texts, ""))
+    return Tokens(texts.filter(filled), rows[filled])
+
+
+def pieces(cells: pa.Array, separator: str) -> Tokens:
+    """The items of lists, or of texts such as `a|b` and `["a", "b"]`."""
+    if is_list(cells):
+        items, rows = _flattened(cells)
+        return Tokens(as_text(items), rows)
+    texts = pc.utf8_trim(as_text(cells), "[]{} ")
+    items, rows = _flattened(pc.split_pattern_regex(texts, separator))
+    return Tokens(pc.utf8_trim(items, "\"' \t\r\n"), rows)
+
+
+def vocabulary(found: Tokens, least: int = 1) -> list[str]:
+    """The tokens of `least` rows or more, the most common first. The rows' order has no effect."""
+    coded = found.texts.dictionary_encode()
+    shape = (int(found.rows.max(initial=0)) + 1, len(coded.dictionary))
+    rows = _flags(found.rows, coded.indices.to_numpy(), shape).count_nonzero(0)
+    counted = pa.table({"token": coded.dictionary, "rows": rows}).filter(rows >= least)
+    ordered = counted.sort_by([("rows", "descending"), ("token", "ascending")])
+    return list(ordered["token"].to_pylist())
+
+
+def flag_matrix(found: Tokens, known: Sequence[str], rows: int) -> sp.csr_array:
+    """[rows, known tokens]. Other tokens leave no trace."""
+    places = pc.index_in(found.texts, pa.array(known, found.texts.type)).fill_null(-1).to_numpy()
+    return _flags(found.rows[places >= 0], places[places >= 0], (rows, len(known)))
+
+
+def _flags(rows: NDArray[Any], columns: NDArray[Any], shape: tuple[int, int]) -> sp.csr_array:
+    return sp.csr_array((np.ones(len(rows), bool), (rows, columns)), shape).astype(np.float32)
+
+
+def _flattened(lists: pa.Array) -> Tokens:
+    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+    return Tokens(lists.flatten(), np.repeat(np.arange(len(lists)), lengths))
+
+
+def _spaced(texts: pa.Array) -> pa.Array:
+    words = pc.replace_substring_regex(pc.utf8_lower(texts), r"[^\pL\pM\pN ]+", " ")
+    return pc.replace_substring_regex(words, _UNSPACED, r" \1 ")

@@ -1,0 +1,144 @@
+"""Labels, splits and lists of ids. They stay beside a graph, where training cannot read them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from dgi.errors import DGIError, few
+from dgi.features import Column
+from dgi.features.cells import NO, YES, as_text, flags, is_list, matches, refuse
+from dgi.features.kinds import infer_kind
+from dgi.features.tokens import Tokens, flag_matrix, tokens, vocabulary
+from dgi.io import meaning
+from dgi.io.atomic import PathLike
+from dgi.io.spreadsheet import unescape
+from dgi.io.tables import Dialect, Dialects, Part, is_network, open_table, read_network
+from dgi.io.tables.files import open_text
+
+MAX_CLASSES = 1000
+_PARTS = {"train": "train(ing)?", "validation": "val(id(ation)?)?|dev", "test": "test(ing)?"}
+_SAMPLED_IDS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """For each of `ids`, `values` has its class, as a place in `names`, or a flag for each name."""
+
+    ids: Sequence[str]
+    values: NDArray[Any]
+    names: Sequence[str]
+
+    @classmethod
+    def of(cls, ids: Sequence[str], columns: Mapping[str, Column]) -> Labels:
+        """From a column of classes or of tags, or from several of yes and no. Blanks are left out.
+
+        An id with several rows has all their labels. Of other columns, the first is taken.
+        """
+        coded = pa.array(ids, pa.large_string()).dictionary_encode()
+        owners, cells = coded.indices.to_numpy(), [column.cells for column in columns.values()]
+        if len(cells) > 1 and all(map(_are_flags, cells)):
+            rows, places = np.nonzero(np.transpose([matches(as_text(c), _TRUE) for c in cells]))
+            found, names = Tokens(pa.array([*columns]).take(places), rows), [*columns]
+            known = owners[np.any([matches(as_text(c), ".+") for c in cells], 0)]
+            several = True
+        else:
+            name, column = next(iter(columns.items()))
+            kind = column.kind or infer_kind(name, column, False)
+            found = tokens(
+                column.cells, "tags" if kind == "tags" or is_list(column.cells) else "category"
+            )
+            names, known, several = sorted(vocabulary(found)), owners[found.rows], False
+            if not 2 <= len(names) <= MAX_CLASSES:
+                raise DGIError(
+                    f"the labels in {name!r} have {len(names):,} different values; "
+                    f"scoring takes 2 to {MAX_CLASSES:,}, so bin or group them"
+                )
+        known = np.unique(known)
+        table = flag_matrix(Tokens(found.texts, owners[found.rows]), names, len(coded.dictionary))[
+            known
+        ]
+        several = several or bool(np.diff(table.indptr).max() > 1)
+        values = table.astype(bool).toarray() if several else table.indices.astype(np.int64)
+        return cls(coded.dictionary.take(known).to_pylist(), values, names)
+
+
+_TRUE = "|".join((*YES, "1"))
+
+
+def read_labels(
+    source: Any,
+    column: meaning.Name | Sequence[meaning.Name] | None = None,
+    *,
+    id_column: meaning.Name | None = None,
+    ids: Sequence[str] = (),
+    **dialect: Any,
+) -> Labels:
+    """From a table, or the nodes of a graph file. `ids` helps to tell which column has the ids."""
+    wanted = [column] if isinstance(column, str | int) else column or []
+    part, key = _keyed(source, wanted, id_column, ids, dialect, "label")
+    names = [meaning.column(part.table, name) for name in wanted]
+    names = names or [meaning.label_column(part.table, key)]
+    return Labels.of(part.ids(key).to_pylist(), {name: Column(part.cells(name)) for name in names})
+
+
+def read_split(source: Any, ids: Sequence[str] = (), **dialect: Any) -> dict[str, list[str]]:
+    """The ids of "train", "validation" and "test", from a table with one of those in each row."""
+    part, key = _keyed(source, ["split"], None, ids, dialect, "split")
+    name = meaning.find_column(part.table, "split") or part.table.names[-1]
+    own = part.ids(key)
+    with part.reading(key) as cells:
+        first = pc.index_in(own, own).to_numpy()
+        refuse(cells, first != np.arange(len(own)), "is listed twice")
+    with part.reading(name) as cells:
+        members = {which: matches(as_text(cells), words) for which, words in _PARTS.items()}
+        filled = flags(pc.not_equal(as_text(cells), ""))
+        refuse(cells, filled & ~np.any([*members.values()], 0), f"is none of {few(_PARTS)}")
+    return {which: own.filter(mask).to_pylist() for which, mask in members.items()}
+
+
+def read_ids(path: PathLike) -> list[str]:
+    """One id on each line."""
+    with open_text(Path(path), Dialect()) as text:
+        lines = [line for line in text if line.strip()]
+    if not lines:
+        raise DGIError(f"{path} lists no ids")
+    return list(unescape(as_text(pa.array(lines))).to_pylist())
+
+
+def _are_flags(cells: pa.Array) -> bool:
+    return not is_list(cells) and bool(
+        matches(as_text(cells).drop_null(), "|".join((_TRUE, *NO, "0", ""))).all()
+    )
+
+
+def _keyed(
+    source: Any,
+    named: Sequence[meaning.Name],
+    key: meaning.Name | None,
+    ids: Sequence[str],
+    dialect: Mapping[str, Any],
+    role: str,
+) -> tuple[Part, str]:
+    """A whole table, and its column of ids."""
+    dialects, chosen = Dialects(dialect, [source]), [] if key is None else [key]
+    if isinstance(source, str | os.PathLike) and is_network(path := Path(source)):
+        table = read_network(
+            path, dialects.of(path), None if key is None else str(key), False
+        ).nodes
+        return next(table.parts(whole=True)), "id"
+    table = open_table(source, dialects, role)
+    witness = (lambda some: not set(some).isdisjoint(ids)) if ids else None
+    meaning.settle(table, [*named, *chosen], 1, witness)
+    for name in chosen:
+        meaning.column(table, name)
+    part, sample = next(table.parts(whole=True)), pa.array(ids[:_SAMPLED_IDS], pa.large_string())
+    return part, meaning.id_column(part, chosen, [None], sample)

@@ -1,0 +1,80 @@
+"""What a user can say about how one file is written, where the file leaves it open."""
+
+import codecs
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from dgi.errors import DGIError, few, require_known
+
+_ANSWERS = {"yes": True, "true": True, "no": False, "false": False}
+_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """None leaves it to the file. The delimiter " " stands for any run of spaces and tabs."""
+
+    header: bool | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    quotes: bool = True
+    comments: bool | None = None
+    skip_rows: int = 0
+    sheet: str | None = None
+
+
+class Dialects:
+    """Each option is one value for every file, or a mapping from a file's path or name to one."""
+
+    NAMES = tuple(field.name for field in fields(Dialect))
+
+    def __init__(self, options: Mapping[str, Any], sources: Sequence[object]) -> None:
+        paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+        self._values: dict[str, dict[Path | None, Any]] = {}
+        for option, given in options.items():
+            by_file = given if isinstance(given, Mapping) else {None: given}
+            self._values[option] = values = {}
+            for file, value in by_file.items():
+                own = [None] if file is None else [p for p in paths if _is_called(p, Path(file))]
+                if not own:
+                    known = few([str(path) for path in paths])
+                    raise DGIError(f"{option} names the file {str(file)!r}, but this reads {known}")
+                if value is not None:
+                    values.update(dict.fromkeys(own, _checked(option, value)))
+
+    def of(self, path: Path) -> Dialect:
+        chosen = {
+            option: values.get(path, values.get(None)) for option, values in self._values.items()
+        }
+        return Dialect(**{option: value for option, value in chosen.items() if value is not None})
+
+
+def _is_called(path: Path, name: Path) -> bool:
+    return name in (path, Path(path.name))
+
+
+def _checked(option: str, value: Any) -> Any:
+    text = str(value)
+    if option in ("header", "quotes", "comments"):
+        return _ANSWERS[require_known(f"answer for {option}:", text.lower(), _ANSWERS)]
+    if option == "decimal":
+        return require_known("decimal mark", text, [".", ","])
+    if option == "delimiter":
+        text = _DELIMITERS.get(text, text)
+        if len(text) != 1 or not text.isascii() or text in '"\r\n':
+            raise DGIError(f"the delimiter must be tab, space or one character, not {value!r}")
+    if option == "skip_rows":
+        if not text.isdecimal():
+            raise DGIError(f"skip_rows must be a whole number from 0, not {value!r}")
+        return int(text)
+    if option == "encoding":
+        try:
+            "".encode(text)
+        except LookupError as error:
+            raise DGIError(f"unknown encoding {text!r}; try cp1252, say, or utf-16") from error
+        return codecs.lookup(text).name.removesuffix("-sig").replace("utf-8", "utf-8-sig")
+    return text

@@ -1,0 +1,73 @@
+"""Opening a file that may be gzipped, as bytes or as text."""
+
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from shlex import quote
+from typing import IO, cast
+
+from dgi.errors import DGIError
+from dgi.io.tables.dialect import Dialect
+from dgi.memory import require_memory
+
+_READ_BYTES = 1 << 24
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def extension(path: Path) -> str:
+    """In lower case, and from before any .gz."""
+    return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()
+
+
+def flag(path: Path, option: str, value: object) -> str:
+    """The flag that sets an option for this file alone."""
+    return f"--{option} {quote(f'{path.name}={value}')}"
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    path.stat()  # for a plain error about a missing file
+    if not path.is_file():
+        raise DGIError(f"{path} is not a regular file; a table is read more than once")
+    try:
+        with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
+            yield cast(IO[bytes], file)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise DGIError(f"{path} is damaged or cut off: {error}") from error
+
+
+def read_bytes(path: Path, growth: int) -> bytes:
+    """All of a file, whose reader will need `growth` times its size."""
+    chunks: list[bytes] = []
+    with open_bytes(path) as file:
+        while chunk := file.read(_READ_BYTES):
+            chunks.append(chunk)
+            size = max(len(chunks) * _READ_BYTES - _READ_BYTES, path.stat().st_size)
+            require_memory(growth * size, f"reading {path}", "save it as CSV, for dgi convert")
+    return b"".join(chunks)
+
+
+def encoding_of(path: Path, dialect: Dialect) -> str:
+    """The user's choice, or else the Unicode encoding that the file starts in."""
+    with open_bytes(path) as file:
+        return dialect.encoding or json.detect_encoding(file.read(4))
+
+
+@contextmanager
+def open_text(path: Path, dialect: Dialect) -> Iterator[IO[str]]:
+    encoding = encoding_of(path, dialect)
+    try:
+        with open_bytes(path) as file, io.TextIOWrapper(file, encoding, newline="") as text:
+            yield text
+    except UnicodeError as error:
+        raise DGIError(
+            f"{path} is not {encoding.removesuffix('-sig').upper()} text; save it as UTF-8, or "
+            f"name its encoding, as in {flag(path, 'encoding', 'cp1252')}"
+        ) from error

@@ -1,0 +1,165 @@
+"""Choosing a reader by a file's extension, or by the type of a table in memory."""
+
+import io
+import os
+import sys
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+import scipy.sparse as sp
+
+from dgi.errors import DGIError
+from dgi.io.tables.dialect import Dialects
+from dgi.io.tables.files import extension, is_gzipped, read_bytes
+from dgi.io.tables.records import read_json
+from dgi.io.tables.sheet import Sheet
+from dgi.io.tables.table import PART_CELLS, Held, Table, flattened
+from dgi.io.tables.text import Text
+from dgi.memory import require_memory
+
+MAX_MATRIX_COLUMNS = 1_000_000
+_UNREAD = {
+    **dict.fromkeys((".xls", ".ods", ".numbers"), "save it as .xlsx or CSV"),
+    **dict.fromkeys((".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z"), "unpack it first"),
+    **dict.fromkeys(
+        (".pkl", ".pickle", ".pt", ".gpickle"), "load it in Python, and pass it to fit"
+    ),
+    **dict.fromkeys((".npy", ".npz"), "a matrix can hold features only, through --nodes"),
+    **dict.fromkeys((".graphml", ".gexf", ".gml", ".mtx"), "a graph file takes the edges' place"),
+    **dict.fromkeys((".net", ".dot", ".gv", ".xml", ".feather", ".arrow"), "save it as CSV"),
+}
+
+
+def open_table(source: Any, dialects: Dialects, role: str) -> Table:
+    """A file, a DataFrame or an Arrow table. `role` is "edge", "node" or the like."""
+    if not isinstance(source, str | os.PathLike):
+        return _in_memory(source, Path(f"the {role} table"))
+    path = Path(source)
+    kind, dialect = extension(path), dialects.of(path)
+    if kind in _UNREAD:
+        raise DGIError(f"{path} cannot be read as a table of {role}s; {_UNREAD[kind]}")
+    if kind in (".parquet", ".pq"):
+        return _Parquet(path)
+    if kind in (".json", ".jsonl", ".ndjson"):
+        return read_json(path, dialect)
+    if kind in (".xlsx", ".xlsm"):
+        return Sheet(path, dialect, role)
+    return Text(path, dialect)
+
+
+def is_matrix(source: Any) -> bool:
+    if isinstance(source, str | os.PathLike):
+        return extension(Path(source)) in (".npy", ".npz", ".mtx")
+    return isinstance(source, np.ndarray) or bool(sp.issparse(source))
+
+
+def read_matrix(source: Any) -> tuple[Path, Any, Any]:
+    """Its name, its rows, and their ids if it is an export of ours, which has them."""
+    path, matrix, ids = Path("the feature matrix"), source, None
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        try:
+            matrix, ids = _stored_matrix(path)
+        except DGIError:
+            raise
+        except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise DGIError(f"{path} is not a matrix of numbers: {error}") from error
+    matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        found = f"{matrix.dtype} of shape {list(matrix.shape)}"
+        raise DGIError(f"{path} must hold numbers of shape [nodes, columns], not {found}")
+    if matrix.shape[1] > MAX_MATRIX_COLUMNS:
+        raise DGIError(
+            f"{path} has {matrix.shape[1]:,} columns, over the limit of {MAX_MATRIX_COLUMNS:,}; "
+            "keep the most common, or hash them"
+        )
+    require_memory(100 * matrix.shape[0], f"reading {path}", "check its shape")
+    return path, matrix, ids
+
+
+def _stored_matrix(path: Path) -> tuple[Any, Any]:
+    file: Any = io.BytesIO(read_bytes(path, 3)) if is_gzipped(path) else path
+    if extension(path) == ".mtx":
+        from scipy.io import mmread
+
+        return mmread(file), None
+    stored = np.load(file, mmap_mode=None if is_gzipped(path) else "r")
+    if isinstance(stored, np.ndarray):
+        require_memory(3 * stored.nbytes, f"reading {path}", "save it as Parquet, for dgi convert")
+        return np.array(stored), None
+    with stored:
+        size = sum(member.file_size for member in stored.zip.infolist())
+        require_memory(3 * size, f"reading {path}", "save it as Parquet, for dgi convert")
+        if "format" in stored:
+            matrix = sp.load_npz(io.BytesIO(file.getvalue()) if is_gzipped(path) else path)
+            if hasattr(matrix, "check_format"):  # the kernels trust its indices
+                matrix.check_format()
+            return matrix, None
+        if "ids" in stored and "embeddings" in stored:
+            return stored["embeddings"], stored["ids"]
+        if len(stored.files) != 1:
+            raise ValueError(f"it has the arrays {stored.files}, so save the right one as .npy")
+        return stored[stored.files[0]], None
+
+
+class _Parquet(Table):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        path.stat()  # for a plain error about a missing file
+        self._source = pa.py_buffer(read_bytes(path, 3)) if is_gzipped(path) else path
+        try:
+            schema = pyarrow.parquet.read_schema(self._source)
+        except (pa.ArrowException, OSError) as error:
+            raise DGIError(f"{path} cannot be read as Parquet: {error}") from error
+        self.check_width(len(schema))
+        self._order = _index_first(flattened(schema.empty_table()).column_names)
+        self.name_columns([*self._order.values()])
+
+    def batches(self) -> Iterator[pa.Table]:
+        try:
+            with pyarrow.parquet.ParquetFile(self._source, pre_buffer=False) as file:
+                rows = PART_CELLS // max(len(self.names), 64) + 1
+                for batch in file.iter_batches(rows):
+                    yield flattened(pa.table(batch)).select([*self._order])
+        except (pa.ArrowException, OSError) as error:
+            raise DGIError(f"{self.path} cannot be read as Parquet: {error}") from error
+
+
+def _index_first(names: list[str]) -> dict[int, str]:
+    """Each column's place and name, with pandas' unnamed index where its CSV files have it."""
+    index = {at: "" for at, name in enumerate(names) if name == "__index_level_0__"}
+    return index | {at: name for at, name in enumerate(names) if at not in index}
+
+
+def _in_memory(source: Any, path: Path) -> Table:
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(source, pandas.DataFrame):
+        try:
+            return Held(path, pa.table(source))
+        except (TypeError, ValueError) as error:
+            kind = type(source).__name__
+            raise DGIError(f"{path} must be a path or a DataFrame, not {kind}") from error
+    index = [source.index.get_level_values(level) for level in range(source.index.nlevels)]
+    # set_index(drop=False) leaves the same column twice.
+    named = [(level.name, level) for level in index if level.name not in source.columns]
+    named += source.items()
+    names = ["" if name is None else str(name) for name, _ in named]
+    return _Frame(path, pa.table([_from_pandas(values) for _, values in named], names))
+
+
+class _Frame(Held):
+    def place(self, row: int) -> str:
+        return f"iloc {row}"
+
+
+def _from_pandas(values: Any) -> pa.Array:
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # mixed types, which a CSV file would hold as text
+        blank = np.asarray(values.isna())
+        return pa.array([str(value) for value in values], pa.large_string(), mask=blank)

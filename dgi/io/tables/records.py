@@ -1,0 +1,105 @@
+"""Tables whose rows are mappings: JSON, JSON Lines, and the attributes in graph files."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from dgi.errors import DGIError
+from dgi.io.tables.dialect import Dialect
+from dgi.io.tables.files import extension, open_text
+from dgi.io.tables.table import MAX_COLUMNS, Held
+from dgi.memory import require_memory
+
+_BYTES_PER_JSON_BYTE = 20
+# Numbers stay as they are written: Arrow's reader would round long ids, and make dates of others.
+_AS_WRITTEN: dict[str, Any] = {"parse_int": str, "parse_float": str, "parse_constant": str}
+
+
+def from_records(
+    path: Path, records: Sequence[Mapping[str, Any]], places: Sequence[str] | None = None
+) -> Held:
+    """Each column is text, or lists of text."""
+    names = list({name: None for record in records for name in record})
+    if len(names) > MAX_COLUMNS:
+        raise DGIError(f"{path} has over {MAX_COLUMNS:,} different keys; list tags under one key")
+    require_memory(16 * len(names) * len(records), f"reading {path}", "list tags under one key")
+    columns = {str(name): _column([record.get(name) for record in records]) for name in names}
+    table = Held(path, pa.table(columns), places)
+    table.decimal = "."
+    return table
+
+
+def read_json(path: Path, dialect: Dialect) -> Held:
+    """Lines or a list of objects, or a map from an id to its tags or to an object."""
+    size = _BYTES_PER_JSON_BYTE * path.stat().st_size
+    require_memory(size, f"reading {path}", "save it as CSV or Parquet")
+    with open_text(path, dialect) as text:
+        lines = list(enumerate(text, 1))
+    filled = [(number, line) for number, line in lines if line.strip()]
+    if not filled:
+        raise DGIError(f"{path} is empty")
+    one_a_line = len(filled) > 1 and all(line.startswith("{") for _, line in filled[:2])
+    if extension(path) != ".json" or one_a_line:
+        decoder = json.JSONDecoder(**_AS_WRITTEN)
+        records = [_parsed(path, decoder, line, number) for number, line in filled]
+        places = [f"line {number}" for number, _ in filled]
+    else:
+        decoder = json.JSONDecoder(object_pairs_hook=_Pairs, **_AS_WRITTEN)
+        records = _as_records(path, _parsed(path, decoder, "".join(line for _, line in lines), 1))
+        places = [f"entry {number}" for number in range(1, len(records) + 1)]
+    for record, place in zip(records, places, strict=True):
+        if not isinstance(record, dict):
+            raise DGIError(f'{path}, {place}: expected an object, such as {{"id": "a", "x": 1}}')
+    return from_records(path, [dict(_flat(record)) for record in records], places)
+
+
+class _Pairs(dict[str, Any]):
+    """An object that also keeps its repeated keys, which as ids must be reported."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+
+def _parsed(path: Path, decoder: json.JSONDecoder, text: str, line: int) -> Any:
+    try:
+        return decoder.decode(text)
+    except json.JSONDecodeError as error:
+        line += min(error.lineno, text.rstrip().count("\n") + 1) - 1
+        raise DGIError(f"{path}, line {line}: not valid JSON ({error.msg})") from error
+    except RecursionError as error:
+        raise DGIError(f"{path}, line {line}: nested too deeply; flatten it") from error
+
+
+def _as_records(path: Path, content: Any) -> list[Any]:
+    if not isinstance(content, _Pairs):
+        return content if isinstance(content, list) else [content]
+    if "nodes" in content and content.keys() & {"links", "edges"}:
+        raise DGIError(f"{path} is a node-link graph; save it as GraphML, or as two tables")
+    return [
+        {**value, "id": key} if isinstance(value, dict) else {"id": key, "tags": value}
+        for key, value in content.pairs
+    ]
+
+
+def _flat(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in record.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def _column(values: list[Any]) -> pa.Array:
+    if not any(isinstance(value, list) for value in values):
+        return pa.array(map(_text, values), pa.large_string())
+    lists = (value if isinstance(value, list | None) else [value] for value in values)
+    texts = [value and [*map(_text, value)] for value in lists]
+    return pa.array(texts, pa.large_list(pa.large_string()))
+
+
+def _text(value: Any) -> str | None:
+    return None if value is None else str(value)

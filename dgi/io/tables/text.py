@@ -1,0 +1,209 @@
+"""Delimited text. Arrow reads it fast; where Arrow cannot, Python's parser takes over."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from dgi.errors import DGIError
+from dgi.features.cells import flags
+from dgi.io.tables.dialect import Dialect
+from dgi.io.tables.files import encoding_of, extension, flag, is_gzipped, open_text
+from dgi.io.tables.grid import COMMENT_MARKS, Grid, Row
+
+MAX_LINE = 1 << 22
+# Arrow cannot read a line that is longer than its block, and holds 32 blocks that it read ahead.
+_BLOCK_BYTES = 1 << 22
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 100, 1 << 14
+_DELIMITERS = [",", ";", "\t", "|"]
+_COMMENT_OR_BLANK = re.compile(r"\s*(?:[#%]+(?: |\r?\n|\r|$)|##|%%|%-|```|$)")
+# networkx ends each line of an edge list with the edge's attributes.
+_ATTRIBUTES = re.compile(r" (\{(?:'.*)?\})\s*$")
+
+
+class Text(Grid):
+    def __init__(self, path: Path, dialect: Dialect) -> None:
+        self.path, self.dialect, self._top = path, dialect, dialect.skip_rows
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+        comment, sample = self._first_lines()
+        self.delimiter = dialect.delimiter or self._sniffed(sample)
+        if comment:
+            self.remark = [
+                cell.strip(' "') for cell in comment.split(self.delimiter.strip(" ") or None)
+            ]
+        super().__init__(path, dialect)
+        self._fast_delimiter = self._for_arrow(sample)
+        if self.delimiter == ";":  # as in the countries where 1.234 is over a thousand
+            self.decimal = self.decimal or "?"
+
+    def rows(self) -> Iterator[Row]:
+        return self._split(self._lines(), self._top)
+
+    def batches(self) -> Iterator[pa.Table]:
+        done = 0
+        if self._fast_delimiter and self.first_line < float("inf"):
+            try:
+                for batch in self._fast_batches():
+                    done += len(batch)
+                    yield batch
+            except (pa.ArrowInvalid, OSError):
+                pass  # the parser below reads on, or names the line, which Arrow does not
+            else:
+                return
+        yield from self._batched(islice(self._data(), done, None))
+
+    def mentions(self, ids: Collection[str], below: int = 0) -> bool:
+        """A search of the raw text rules most ids out, far faster than parsing it."""
+        with open_text(self.path, self.dialect) as text:
+            deque(islice(text, below or self.head[0].line), 0)
+            blocks = iter(lambda: text.read(_BLOCK_BYTES) + text.readline(MAX_LINE), "")
+            seen = any(name.replace('"', '""') in block for block in blocks for name in ids)
+        return seen and super().mentions(ids, below)
+
+    def _lines(self) -> Iterator[str]:
+        with open_text(self.path, self.dialect) as text:
+            for number, line in enumerate(iter(partial(text.readline, MAX_LINE + 1), ""), 1):
+                if len(line) > MAX_LINE:
+                    raise DGIError(
+                        f"{self.path}, line {number}: over the limit of {MAX_LINE:,} characters; "
+                        "shorten it, or save the table as Parquet"
+                    )
+                if number > self._top:
+                    yield line
+
+    def _first_lines(self) -> tuple[str, list[str]]:
+        """Move `_top` past the opening comments. Returns the last of them, and lines to sniff."""
+        comment, size, skipped = "", 0, 0
+        sample: list[str] = []
+        for line in self._lines():
+            commented = self.dialect.comments is not False and _COMMENT_OR_BLANK.match(line)
+            if line.strip() and not commented:
+                sample.append(line.rstrip("\r\n"))
+                long = (size := size + len(line)) > _SAMPLE_CHARACTERS and len(sample) > 4
+                if long or len(sample) == _SAMPLE_LINES:
+                    break
+            elif not sample:
+                comment, skipped = line.strip().lstrip("#%`").strip(), skipped + 1
+        self._top += skipped
+        return comment, sample
+
+    def _sniffed(self, sample: list[str]) -> str:
+        lines = [
+            _ATTRIBUTES.sub("", line[:_SAMPLE_CHARACTERS].replace("\0", "")) for line in sample
+        ]
+        # Lines within a quoted cell need hold no delimiter.
+        rows = re.sub('"[^"]*"', "_", "\n".join(lines)).split("\n")
+        common = [one for one in _DELIMITERS if 2 * sum(one in row for row in rows) > len(rows)]
+        if len(common) > 1:
+            from clevercsv import Detector
+
+            found = Detector().detect("\n".join(lines), common, method="consistency")
+            if found is not None and found.delimiter:
+                return str(found.delimiter)
+        usual = {".csv": ",", ".tsv": "\t"}.get(extension(self.path))
+        if usual in common or (usual and not common and not all(" " in row for row in rows)):
+            return usual or ""
+        return common[0] if common else " "
+
+    def _split(self, lines: Iterable[str], above: int) -> Iterator[Row]:
+        line = above + 1
+        try:
+            if self.delimiter == " ":
+                for line, text in enumerate(lines, above + 1):
+                    yield Row(line, self._words(text))
+                return
+            reader = self._parser(lines)
+            for cells in reader:
+                yield Row(line, cells)
+                line = above + reader.line_num + 1
+        except csv.Error as error:
+            raise DGIError(
+                f"{self.path}, line {line}: check the quotes ({error}); "
+                f"if they are plain text, pass {flag(self.path, 'quotes', 'no')}"
+            ) from error
+
+    def _parser(self, lines: Iterable[str]) -> Any:
+        quoting: Any = csv.QUOTE_MINIMAL if self.dialect.quotes else csv.QUOTE_NONE
+        return csv.reader(
+            lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=True, strict=True
+        )
+
+    def _words(self, line: str) -> list[str]:
+        line, *attributes = _ATTRIBUTES.split(line)[:2] if "{" in line else [line]
+        if '"' in line and not _COMMENT_OR_BLANK.match(line):
+            return [*next(self._parser([line.strip().replace("\t", " ")])), *attributes]
+        return line.split() + attributes
+
+    def _is_remark(self, cells: Sequence[str]) -> bool:
+        return not cells[0].strip("#%") if self.delimiter == " " else super()._is_remark(cells)
+
+    def _ragged(self, cells: int) -> str:
+        named = {"\t": "tab", " ": "space"}.get(self.delimiter, self.delimiter)
+        options = f"--skip-rows past a title, or --delimiter if it is not {named!r}"
+        return f"{super()._ragged(cells)}; fix the line, or pass {options}"
+
+    def _for_arrow(self, sample: list[str]) -> str | None:
+        """The delimiter with which Arrow reads what `rows` does, if there is one."""
+        if not encoding_of(self.path, self.dialect).startswith("utf-8"):
+            return None
+        if self.delimiter != " ":
+            return self.delimiter
+        single = all(line.split() == line.split(" ") for line in sample[len(sample) // 2 :])
+        return " " if single else None
+
+    def _fast_batches(self) -> Iterator[pa.Table]:
+        options = (
+            pyarrow.csv.ReadOptions(
+                block_size=_BLOCK_BYTES, skip_rows=self.first_line - 1, column_names=self.names
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=self._fast_delimiter,
+                quote_char='"' if self.dialect.quotes else False,
+                newlines_in_values=True,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(self.names, pa.large_string())),
+        )
+        quotes_checked = False
+        with pa.input_stream(self.path, "gzip" if is_gzipped(self.path) else None) as stream:
+            for batch in pyarrow.csv.open_csv(stream, *options):
+                content = b"".join(column.buffers()[2] or b"" for column in batch.columns)
+                # Arrow lets a quote that is never closed swallow the rows after it.
+                if not quotes_checked and (b"\n" in content or b"\r" in content):
+                    quotes_checked = all(self._data())
+                if self._arrow_differs(batch, content):
+                    raise pa.ArrowInvalid
+                yield pa.table(self._without_other_rows(batch))
+
+    def _arrow_differs(self, batch: pa.RecordBatch, content: bytes) -> bool:
+        """It keeps quotes that follow a space, and takes each space for a delimiter."""
+        if self.delimiter == " ":
+            return b"\t" in content or any(pc.index(c, "").as_py() >= 0 for c in batch.columns)
+        if b'"' not in content or not self.dialect.quotes:
+            return False
+        return any(flags(pc.match_substring_regex(c, '^ +"')).any() for c in batch.columns)
+
+    def _without_other_rows(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """Ask `is_data` about the few rows whose first byte leaves a doubt."""
+        first = batch.column(0)
+        _, offsets, text = first.buffers()
+        starts = np.frombuffer(offsets, np.int64)[first.offset :][: len(first) + 1]
+        initials = np.frombuffer(b"".join([text or b"", b" "]), np.uint8)[starts[:-1]]
+        marks = np.frombuffer("".join(chain(" \t", COMMENT_MARKS)).encode(), np.uint8)
+        doubtful = np.isin(initials, marks) | (np.diff(starts) == 0)
+        doubtful |= flags(pc.equal(first, self.names[0])) & self.has_header
+        if not doubtful.any():
+            return batch
+        rows = zip(*(column.to_pylist() for column in batch.filter(doubtful).columns), strict=True)
+        if None in (verdicts := [self.is_data(cells) for cells in rows]):
+            raise pa.ArrowInvalid
+        doubtful[doubtful] = [not verdict for verdict in verdicts]
+        return batch.filter(~doubtful)

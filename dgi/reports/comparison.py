@@ -1,0 +1,79 @@
+"""The same scores for a model, its untrained encoder and the raw features."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dgi.estimators import DGI
+from dgi.evaluate import Holdout, Score
+from dgi.graph import Features, Graph
+
+TRAINED, UNTRAINED, RAW = "trained", "untrained", "raw features"
+# Splits share most of their nodes, so a lead must also be large enough to matter.
+_LEAST_POINTS, _STANDARD_ERRORS = 0.3, 2
+
+
+@dataclass
+class Comparison:
+    """`scores[name][side]`. The first score decides the verdict."""
+
+    scores: dict[str, dict[str, Score]] = field(default_factory=dict)
+
+    def add(self, side: str, scores: list[Score]) -> None:
+        for score in scores:
+            self.scores.setdefault(score.name, {})[side] = score
+
+    @property
+    def sides(self) -> list[str]:
+        return [*{side: None for row in self.scores.values() for side in row}]
+
+    @property
+    def decisive(self) -> bool:
+        """Whether the first score is of a task, and so says which side is better."""
+        return next(iter(self.scores.values()))[TRAINED].unit == "percent"
+
+    def verdict(self) -> tuple[bool, str]:
+        """Whether training added something, and that in words."""
+        name, row = next(iter(self.scores.items()))
+        trained, untrained = row[TRAINED], row[UNTRAINED]
+        figures = f"{name} is {trained.mean:.1f}%, against {untrained.mean:.1f}% untrained"
+        helped = _leads(trained, untrained)
+        if helped:
+            words = f"Training helped: {figures}."
+        elif _leads(untrained, trained):
+            words = f"Training added nothing, and did harm: {figures}. --steps 0 skips it."
+        else:
+            words = f"Training added nothing that can be told from noise: {figures}."
+        for side, other in row.items():
+            if side not in (TRAINED, UNTRAINED):
+                rank = "beat" if _leads(trained, other) else "do no better than"
+                words += f" The vectors {rank} {side}, at {other.mean:.1f}%."
+        return helped, words
+
+
+def sides(
+    model: DGI, graph: Graph, vectors: NDArray[Any] | None = None
+) -> Iterator[tuple[str, Features]]:
+    """Each side's vectors in turn. Raw features are as the model reads and scales them."""
+    yield TRAINED, model.transform(graph) if vectors is None else vectors
+    yield UNTRAINED, model.clone(steps=0).fit_transform(graph)
+    yield RAW, model.scaling_.apply(model.schema_.conform(graph))
+
+
+def compare_links(model: DGI, holdout: Holdout) -> Comparison:
+    """`model` must have been fitted to `holdout.graph` alone."""
+    comparison = Comparison()
+    for side, vectors in sides(model, holdout.graph):
+        comparison.add(side, holdout.scores(vectors))
+    comparison.add("common neighbours", holdout.common_neighbours())
+    return comparison
+
+
+def _leads(one: Score, other: Score) -> bool:
+    """Runs are paired. The spread of resamples is itself a standard error."""
+    gaps = np.subtract(one.runs, other.runs)
+    error = gaps.std() if one.resamples else gaps.std(ddof=1) / len(gaps) ** 0.5
+    return bool(one.mean - other.mean > max(_LEAST_POINTS, _STANDARD_ERRORS * error))

@@ -1,0 +1,113 @@
+"""One self-contained HTML page about a fit."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from dgi import evaluate
+from dgi.errors import DGIError
+from dgi.estimators import DGI
+from dgi.evaluate.score import sample
+from dgi.evaluate.summary import SIZES, edge_rows, matched
+from dgi.graph import Graph, as_graph
+from dgi.io import Embeddings, Labels, atomic_write, check_outputs
+from dgi.io.atomic import PathLike
+from dgi.reports.comparison import Comparison, compare_links, sides
+from dgi.reports.pictures import loss_curve, node_map
+
+_PROBED_NODES, _SPLITS, _HELD_OUT = 5000, 5, 0.1
+
+
+def report(
+    model: DGI,
+    graph: Any,
+    path: PathLike,
+    labels: Labels | None = None,
+    links: Comparison | None = None,
+) -> str:
+    """Write the page for a fitted model, and return its verdict.
+
+    The verdict rests on `labels`, or else on `links`. With neither, a second model is fitted to
+    nine tenths of the edges, to predict the rest.
+    """
+    check_outputs([path])
+    require_reportable(graph := as_graph(graph))
+    from jinja2 import Environment, StrictUndefined
+
+    embeddings = model.embed(graph)
+    with quietly():
+        comparison, remarks = _compare(model, graph, embeddings, labels, links)
+    helped, verdict = comparison.verdict() if comparison.decisive else (False, _NO_VERDICT)
+    template = files(__package__).joinpath("page.html").read_text("utf-8")
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    page = environment.from_string(template).render(
+        model=model,
+        graph=graph,
+        helped=helped,
+        verdict=verdict,
+        remarks=remarks,
+        comparison=comparison,
+        curve=loss_curve(model.losses_),
+        map=node_map(embeddings, labels),
+        by_label=labels is not None,
+    )
+    with atomic_write(path) as file:
+        file.write(page.encode(errors="backslashreplace"))
+    return verdict
+
+
+_NO_VERDICT = "No verdict: there is too little to score on."
+
+
+def require_reportable(graph: Graph) -> None:
+    if graph.mapped:
+        raise DGIError("a report needs the graph in memory; for a folder, use dgi evaluate")
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """The baselines' fits would repeat what the model's own has said."""
+    log = logging.getLogger("dgi")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
+
+
+def _compare(
+    model: DGI,
+    graph: Graph,
+    embeddings: Embeddings,
+    labels: Labels | None,
+    links: Comparison | None,
+) -> tuple[Comparison, list[str]]:
+    probes, rest, remarks = Comparison(), Comparison(), list[str]()
+    edges, rows, values = edge_rows(graph, embeddings), np.arange(graph.num_nodes), None
+    if labels is not None:
+        known = np.flatnonzero((rows := matched(embeddings, labels.ids, "labelled nodes")) >= 0)
+        known = known[sample(len(known), _PROBED_NODES, 0)]
+        rows, values = rows[known], labels.values[known]
+    classes = values if values is not None and values.ndim == 1 else None
+    for side, vectors in sides(model, graph, embeddings.vectors):
+        try:
+            if values is not None and not remarks:
+                splits = evaluate.random_splits(len(values), SIZES, _SPLITS)
+                probes.add(side, evaluate.class_scores(vectors[rows], values, splits))
+        except DGIError as error:
+            remarks.append(f"The labels were not scored: {error}.")
+        rest.add(side, evaluate.cluster_scores(vectors[rows], classes))
+        rest.add(side, evaluate.geometry_scores(vectors, edges))
+    try:
+        if links is None and not probes.scores:
+            holdout = evaluate.hold_out(graph, _HELD_OUT)
+            links = compare_links(model.clone().fit(holdout.graph), holdout)
+            remarks.append("Links were scored with a second model, which never saw those edges.")
+    except DGIError as error:
+        remarks.append(f"Links were not scored: {error}.")
+    return Comparison(probes.scores | (links.scores if links else {}) | rest.scores), remarks

@@ -1,0 +1,42 @@
+import pytest
+
+from dgi import DGIError, read_labels
+from dgi.io import read_split
+
+FLAGS = [[True, False], [True, True], [False, True]]
+
+
+@pytest.mark.parametrize(
+    ("text", "column", "values"),
+    [
+        ("a cat\nb dog\nc Cat\n", None, [0, 1, 0]),
+        ("id,x,label\na,1,5\nb,2,7\nd,3,\nc,4,5\n", None, [0, 1, 0]),
+        ("id,topics\na,cat\nb,cat|dog\nc,dog\n", None, FLAGS),
+        ("id,topic\na,cat\nb,cat\nb,dog\nc,dog\n", None, FLAGS),
+        ("id,cat,dog\na,1,no\nb,1,yes\nc,0,yes\nd,,\n", ["cat", "dog"], FLAGS),
+    ],
+)
+def test_layouts(text, column, values, write):
+    labels = read_labels(write("y.csv", text), column, ids=["a", "b", "c"])
+    assert (labels.ids, labels.values.tolist()) == (["a", "b", "c"], values)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,a,b\nx,1,2\n", "--label-column"),
+        ("id,y\n" + "".join(f"n{n},{n / 7}\n" for n in range(1001)), "bin or group"),
+    ],
+    ids=["several", "continuous"],
+)
+def test_unusable_labels(text, message, write):
+    with pytest.raises(DGIError, match=message):
+        read_labels(write("y.csv", text))
+
+
+def test_a_split(write):
+    parts = read_split(write("s.csv", "id,split\na,Train\nb,val\nc,test\nd,\n"))
+    assert parts == {"train": ["a"], "validation": ["b"], "test": ["c"]}
+    for rows, message in (("a,train\na,test", "line 3: .* twice"), ("a,tset", "line 2: 'tset'")):
+        with pytest.raises(DGIError, match=message):
+            read_split(write("s.csv", f"id,split\n{rows}\n"))
