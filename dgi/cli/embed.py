@@ -41,10 +41,7 @@ def embed(
 ) -> None:
     """Train on your graph and export a vector for each node."""
     edges.stat()  # for a plain error about a missing file
-    fixed = given(
-        preset=preset, dim=dim, holdout_edges=holdout_edges, text_model=reading.get("text_model")
-    )
-    if load and fixed:
+    if load and (fixed := given(preset=preset, dim=dim, holdout_edges=holdout_edges)):
         flag = next(iter(fixed)).replace("_", "-")
         raise DGIError(f"--{flag} cannot change a model opened with --load")
     if options.is_distributed() and (report or holdout_edges is not None):

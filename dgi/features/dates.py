@@ -14,7 +14,8 @@ _DAY = r"\d\d?(?:st|nd|rd|th)?"
 # 1.2.10 is a version, so a date with points has two digits throughout or the whole year.
 _YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d"
 _NAMED = rf"(?:[a-z]{{3,9}},? )?(?:{_DAY}[- ]{_MONTH}[-, ]+\d\d(?:\d\d)?|{_MONTH} {_DAY},? \d{{4}})"
-_TIME = r"(?:(?:t|,? +)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)? ?(?:z|utc|gmt|[-+]\d\d:?\d*)?)?"
+_ZONE = r"(?:z|utc|[a-z]{2,3}t|[-+]\d\d:?\d*)"
+_TIME = rf"(?:(?:t|,? +)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)? ?{_ZONE}?)?"
 DATE = rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_YEAR_LAST}|{_NAMED}){_TIME}"
 
 _TWO_PLACES = r"^(\d\d?)[-/.](\d\d?)[-/.]"
@@ -37,7 +38,7 @@ def date_kind(cells: pa.Array) -> str:
 
 
 def seconds(cells: pa.Array, kind: str, name: str) -> NDArray[np.float64]:
-    """NaN for a blank. A time with no zone counts as UTC."""
+    """NaN for a blank. A time with no offset counts as UTC."""
     if not is_date(cells):
         texts = without_blanks(cells)
         try:
@@ -68,6 +69,7 @@ def _written_seconds(cells: pa.Array, texts: pa.Array, kind: str, name: str) -> 
         rest = r"-\2-\1" if day_first else r"-\1-\2"
         for year, century in ((r"(\d{4})", ""), (r"(69|[7-9]\d)", "19"), (r"(\d\d)", "20")):
             texts = pc.replace_substring_regex(texts, _TWO_PLACES + year, rf"{century}\3{rest}")
+    texts = pc.replace_substring_regex(texts, r"(?i) ?\b[a-z]{2,3}t$", "")  # CST names three zones
     times: Any = pd.to_datetime(texts.to_pandas(), format="mixed", utc=True, errors="coerce")
     refuse(cells, filled & times.isna().to_numpy(), f"is not a date{advice}")
     return seconds(pa.array(times), kind, name)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,11 @@ from dgi.features.attributes import Attributes, Column, Features, find_name
 from dgi.features.cells import CellError, booleans, is_list, refuse
 from dgi.features.dates import date_kind, seconds
 from dgi.features.kinds import MAX_CATEGORIES, VECTOR_SEPARATOR, infer_kind
-from dgi.features.numbers import numbers, plain_numbers
+from dgi.features.numbers import Numbers, numbers, plain_numbers
 from dgi.features.sentences import sentence_vectors
 from dgi.features.tokens import flag_matrix, pieces, tokens, vocabulary
+
+log = logging.getLogger(__name__)
 
 MAX_WORDS = 8192
 _FLAGGED = ("category", "tags", "text")
@@ -31,7 +34,8 @@ class Field:
     """How one column is encoded.
 
     A number, boolean or date is one feature, with `fill` for a blank; if the fitted table had
-    blanks, a second one flags them. Categories, tags and text have a flag for each of `tokens`.
+    blanks, a second one flags them. `unit` and `decimal` say how its numbers were written.
+    Categories, tags and text have a flag for each of `tokens`.
     A vector, or text through the sentence encoder `model`, has `width` features.
     """
 
@@ -39,6 +43,8 @@ class Field:
     kind: str
     fill: float = 0.0
     blanks: int = 0
+    unit: str = ""
+    decimal: str | None = None
     tokens: tuple[str, ...] = ()
     width: int = 0
     model: str | None = None
@@ -156,14 +162,15 @@ def _fitted(name: str, column: Column, text_model: str | None) -> tuple[Field, A
         field = Field(name, kind if known else "unused", tokens=tuple(known))
         return field, flag_matrix(found, known, len(cells))
     kind = date_kind(_array(name, column)) if kind == "date" else kind
-    values = floats.to_numpy(False) if kind == "number" and floats is not None else None
-    if values is None or np.isinf(values).any():
-        values = _scalars(name, kind, column)
+    read = Numbers(floats.to_numpy(False)) if kind == "number" and floats is not None else None
+    if read is None or np.isinf(read.values).any():
+        read = _scalars(name, kind, column)
+    values = read.values
     if not len(filled := values[~np.isnan(values)]):
         return Field(name, "unused"), None
     # Clipped, so that a constant stays constant.
     fill = np.clip((filled / len(filled)).sum(), filled.min(), filled.max())
-    field = Field(name, kind, float(fill), len(values) - len(filled))
+    field = Field(name, kind, float(fill), len(values) - len(filled), read.unit, read.decimal)
     return field, _filled(field, values)
 
 
@@ -179,8 +186,19 @@ def _encoded(field: Field, column: Column) -> Any:
         return block
     if field.kind in _FLAGGED:
         found = tokens(cells := _array(field.name, column), field.kind)
-        return flag_matrix(found, field.tokens, len(cells))
-    return _filled(field, _scalars(field.name, field.kind, column))
+        flags = flag_matrix(found, field.tokens, len(cells))
+        if field.kind == "category" and (unknown := len(found.rows) - flags.nnz):
+            counts = f"{unknown:,} of {len(found.rows):,}"
+            log.warning("%r has values that the model does not know in %s rows", field.name, counts)
+        return flags
+    if column.decimal not in (".", ",") and field.decimal:
+        column = replace(column, decimal=field.decimal)
+    values, unit, _ = _scalars(field.name, field.kind, column)
+    clash = unit != field.unit and ("%" in (unit, field.unit) or (unit and field.unit))
+    if clash and np.nan_to_num(values).any():
+        now, then = (repr(one) if one else "no unit" for one in (unit, field.unit))
+        raise DGIError(f"the numbers of {field.name!r} have {now}, and the model's had {then}")
+    return _filled(field, values)
 
 
 def _array(name: str, column: Column) -> pa.Array:
@@ -189,14 +207,15 @@ def _array(name: str, column: Column) -> pa.Array:
     return column.cells
 
 
-def _scalars(name: str, kind: str, column: Column) -> NDArray[np.float64]:
+def _scalars(name: str, kind: str, column: Column) -> Numbers:
     cells = _array(name, column)
     if kind == "number":
         advice = f"; fix it, or pass --type {name + '=category'!r} or --exclude {name!r}"
         return numbers(cells, column.decimal, advice)
     if kind == "boolean":
-        return booleans(cells)
-    return seconds(cells, column.kind if column.kind in ("date-dmy", "date-mdy") else kind, name)
+        return Numbers(booleans(cells))
+    order = column.kind if column.kind in ("date-dmy", "date-mdy") else kind
+    return Numbers(seconds(cells, order, name))
 
 
 def _filled(field: Field, values: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -218,7 +237,7 @@ def _vectors(column: Column, width: int = 0) -> Any:
         rows = rows[filled := pc.not_equal(items, "").fill_null(True).to_numpy(False)]
         lengths = np.bincount(rows, minlength=len(cells))
         try:
-            values = numbers(items.filter(filled), ".")
+            values = numbers(items.filter(filled), ".").values
         except CellError as error:
             raise CellError(cells, rows[error.row], "is not a list of numbers") from error
     width = int(lengths[(lengths > 0).argmax()]) or width

@@ -20,6 +20,7 @@ VECTOR_SEPARATOR = r"[\s,;|]+"
 
 # The numbers of such columns name things, and measure nothing.
 _CODE_NAMES = re.compile(r"(?i:(.*[\W_])?(id|zip|zipcode|postcode|code))|.*[a-z](Id|ID|Code)")
+_FLOAT = r"[-+]?\d*\.?\d+(e[-+]?\d+)?"
 _FEW_CATEGORIES = 20
 _STRAY_SHARE = 0.05
 _WORDS_IN_A_NAME = 4
@@ -68,14 +69,16 @@ def _are_whole(cells: pa.Array) -> bool:
 
 
 def _list_kind(cells: pa.Array) -> str:
-    """Lists of one length with fractions in them are vectors. Whole numbers name tags."""
+    """Lists of one length are vectors if they have fractions or repeats, and otherwise tags."""
     if is_list(cells) and pa.types.is_floating(cells.type.value_type):
         return "vector"
     items, rows = pieces(cells, VECTOR_SEPARATOR)
     numeric = len(items) and plain_numbers(items, None) is not None
     lengths = pc.value_counts(pa.array(rows)).field("counts").unique()
     fractions = numeric and pc.any(pc.match_substring(items, ".")).as_py()
-    return "vector" if fractions and len(lengths) == 1 else "tags"
+    pairs = pa.table({"row": rows, "item": items}).group_by(["row", "item"]).aggregate([])
+    repeats = numeric and len(pairs) < (1 - _STRAY_SHARE) * len(items)
+    return "vector" if (fractions or repeats) and len(lengths) == 1 else "tags"
 
 
 def _text_kind(name: str, texts: pa.Array) -> str:
@@ -86,12 +89,16 @@ def _text_kind(name: str, texts: pa.Array) -> str:
     if matches(distinct, BRACKETED).all():
         return _list_kind(texts)
     repeats = len(distinct) <= min(_FEW_CATEGORIES, len(texts) / 3)
-    numeric = matches(without_unit(distinct)[0], f"{NUMBER}|[-+]?inf(inity)?")
+    bare, unit = without_unit(distinct)
+    numeric = matches(bare, f"{NUMBER}|[-+]?inf(inity)?")
     listed = ~numeric & matches(distinct, r"\d+( ?[,;|] ?\d+)+")
     # A few strays among numbers or dates are mistakes, which reading the column then reports.
     strays = 0 if repeats else min(max(2, _STRAY_SHARE * len(distinct)), (len(distinct) - 1) / 2)
-    if (~numeric).sum() <= strays and not listed.any():
+    if ((~numeric).sum() <= strays or (unit and not repeats)) and not listed.any():
         return _number_kind(name, texts)
+    floats = rf"{_FLOAT}({VECTOR_SEPARATOR}{_FLOAT})+"
+    if matches(distinct, floats).all() and _list_kind(distinct) == "vector":
+        return "vector"
     if (~matches(distinct, DATE)).sum() <= strays:
         return date_kind(distinct)
     if _are_tags(texts, distinct):

@@ -1,6 +1,8 @@
 """Numbers with either decimal mark, grouped digits and a unit."""
 
 import re
+from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +25,15 @@ _WITH_MARK = {".": _written(".", ","), ",": _written(",", ".")}
 NUMBER = "|".join(_WITH_MARK.values())
 _UNIT = rf"\s*[%{_CURRENCIES}]|\s*[°µa-zA-Z][a-zA-Z/²³]{{0,7}}"
 _QUANTITY = re.compile(rf"(?:{_SIGN}([{_CURRENCIES}]\s*))?(?:{NUMBER})({_UNIT})?")
+_UNIT_SAMPLE = 200
+
+
+class Numbers(NamedTuple):
+    """`values` has NaN for a blank. `decimal` is the mark that written-out numbers had."""
+
+    values: NDArray[np.float64]
+    unit: str = ""
+    decimal: str | None = None
 
 
 def decimal_marks(texts: pa.Array) -> str:
@@ -32,16 +43,21 @@ def decimal_marks(texts: pa.Array) -> str:
 
 
 def without_unit(texts: pa.Array) -> tuple[pa.Array, str]:
-    """Take off a currency sign or a unit, if every text has the same one."""
-    first = pc.min(texts).as_py()
-    found = _QUANTITY.fullmatch(first or "")
-    before, after = (part.strip() for part in found.groups("")) if found else ("", "")
-    if not (before or after):
+    """Take off the currency sign or the unit that most different texts have, if there is one."""
+    distinct = texts.drop_null().unique().sort()
+    sample = distinct[:: len(distinct) // _UNIT_SAMPLE + 1].to_pylist()
+    quantities = filter(None, map(_QUANTITY.fullmatch, sample))
+    units = Counter(tuple(_singular(part) for part in found.groups("")) for found in quantities)
+    del units["", ""]
+    (before, after), count = units.most_common(1)[0] if units else (("", ""), 0)
+    if 2 * count <= len(sample):
         return texts, ""
-    pattern = rf"^({_SIGN}){re.escape(before)} *(.*?) *{re.escape(after)}$"
-    if not pc.all(pc.match_substring_regex(texts, pattern)).as_py():
-        return texts, ""
+    pattern = rf"^({_SIGN}){re.escape(before)} *(.*?) *{re.escape(after)}{'s?' * (len(after) > 2)}$"
     return pc.replace_substring_regex(texts, pattern, r"\1\2"), before + after
+
+
+def _singular(unit: str) -> str:
+    return unit.strip().removesuffix("s") if len(unit.strip()) > 3 else unit.strip()
 
 
 def plain_numbers(cells: pa.Array, decimal: str | None) -> pa.Array | None:
@@ -63,22 +79,23 @@ def plain_numbers(cells: pa.Array, decimal: str | None) -> pa.Array | None:
         return None
 
 
-def numbers(cells: pa.Array, decimal: str | None = None, advice: str = "") -> NDArray[np.float64]:
-    """NaN for a blank. `decimal`, as in `Column`, settles only what the column leaves open."""
+def numbers(cells: pa.Array, decimal: str | None = None, advice: str = "") -> Numbers:
+    """`decimal`, as in `Column`, settles only what the column leaves open."""
     floats = plain_numbers(cells, decimal)
     if floats is None:
-        texts = without_blanks(cells)
-        if (floats := plain_numbers(texts, decimal)) is None:
-            floats = _written_numbers(cells, texts, decimal, advice)
-    values: NDArray[np.float64] = floats.to_numpy(zero_copy_only=False)
-    refuse(cells, np.isinf(values), f"is not a finite number{advice}")
-    return values
+        floats = plain_numbers(texts := without_blanks(cells), decimal)
+    if floats is None:
+        found = _written_numbers(cells, texts, decimal, advice)
+    else:
+        found = Numbers(floats.to_numpy(zero_copy_only=False))
+    refuse(cells, np.isinf(found.values), f"is not a finite number{advice}")
+    return found
 
 
 def _written_numbers(
-    cells: pa.Array, texts: pa.Array, decimal: str | None, advice: str
-) -> pa.Array:
-    texts, unit = without_unit(texts)
+    cells: pa.Array, written: pa.Array, decimal: str | None, advice: str
+) -> Numbers:
+    texts, unit = without_unit(written)
     point, comma = (matches(texts, pattern) for pattern in _WITH_MARK.values())
     filled = flags(texts.is_valid())
     refuse(cells, filled & ~point & ~comma, f"is not a number{advice}")
@@ -92,4 +109,10 @@ def _written_numbers(
     grouping = "." if decimal == "," else ","
     for old, new in ((f"[{grouping}{_SPACES}]", ""), (",", "."), ("\N{MINUS SIGN}", "-")):
         texts = pc.replace_substring_regex(texts, old, new)
-    return pc.divide(texts.cast(pa.float64()), 100.0 if unit == "%" else 1.0)
+    values = texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    if unit == "%":
+        bare = filled & ~flags(pc.ends_with(written, "%")) & (values != 0)
+        refuse(cells, bare, f"lacks the % that the rest of its column has{advice}")
+    return Numbers(
+        values / (100 if unit == "%" else 1), unit, decimal if decimal in _WITH_MARK else None
+    )

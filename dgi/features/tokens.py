@@ -32,6 +32,8 @@ def tokens(cells: pa.Array, kind: str) -> Tokens:
     else:
         texts, rows = _flattened(pc.ascii_split_whitespace(_spaced(as_text(cells, "NFKC"))))
     if kind != "text":  # "Paris." is paris, but the genotypes AA, Aa and aa differ
+        if pc.any(pc.ends_with(texts, ".0")).as_py():  # pandas' 7, once a column has a blank
+            texts = pc.replace_substring_regex(texts, r"^(-?\d+)\.0$", r"\1")
         plain = pc.utf8_rtrim(pc.utf8_lower(as_text(texts, "NFKC")), ".")
         texts = pc.if_else(pc.greater(pc.utf8_length(plain), 2), plain, texts)
     filled = flags(pc.not_equal(texts, ""))

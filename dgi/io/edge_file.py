@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dgi.errors import DGIError, few
-from dgi.io import meaning
+from dgi.io import header, meaning
 from dgi.io.reading import Reading
 from dgi.io.tables import Part, Table
 
@@ -25,12 +25,12 @@ _Item = TypeVar("_Item")
 class EdgeFile:
     """After `parts`, `sides[0]` flags the nodes that are sources and `sides[1]` the targets."""
 
-    def __init__(self, table: Table, reading: Reading, witness: meaning.Witness | None) -> None:
+    def __init__(self, table: Table, reading: Reading, witness: header.Witness | None) -> None:
         self.table, self.reading, known = table, reading, reading.known
         chosen = (reading.source_column, reading.target_column, reading.weight_column)
         recalled = (known.source_column, known.target_column, known.weight_column)
         named = [name for name in (*chosen, *recalled) if name is not None]
-        if skipped := meaning.settle(table, named, 2, witness):
+        if skipped := header.settle(table, named, 2, witness):
             reading.note(f"{table.path}: {skipped}")
         rest = table.parts()
         if not len(first := next(rest)):
@@ -69,7 +69,7 @@ class EdgeFile:
         """Unless the last row's source is among the `listed` nodes or in another edge."""
         node = self._last_source[-1]
         lone = node >= listed and not self.sides[1, node] and (self._last_source == node).sum() == 1
-        meaning.refuse_totals(self._last, self.source, lambda _: bool(lone))
+        header.refuse_totals(self._last, self.source, lambda _: bool(lone))
 
     def _cells(self, part: Part) -> tuple[Part, list[pa.Array], NDArray[Any] | None]:
         ids = [self.on_side(name, part.ids(name)) for name in (self.source, self.target)]

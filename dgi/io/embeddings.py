@@ -18,7 +18,7 @@ from dgi.errors import DGIError, few
 from dgi.features import Attributes, CellError, Column, Encoding
 from dgi.features.cells import is_list
 from dgi.graph import Adjacency, as_array, as_graph
-from dgi.io import meaning
+from dgi.io import header, meaning
 from dgi.io.atomic import PathLike
 from dgi.io.exports import PROJECTOR, WORD2VEC, export_paths, format_of, write_embeddings
 from dgi.io.labels import read_ids
@@ -134,7 +134,7 @@ def _table(path: Path, kind: str) -> Table:
     if isinstance(table, Grid) and options.get("header") is False:
         table.settle(int(kind in WORD2VEC and _stated_rows(table) is not None), None)
     else:
-        meaning.settle(table, ["id"], 1, None)
+        header.settle(table, ["id"], 1, None)
     return table
 
 

@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 
 from dgi.errors import DGIError, few
 from dgi.features import Attributes, Encoding
-from dgi.io import meaning, spoiled_ids
+from dgi.io import header, spoiled_ids
 from dgi.io.edge_file import EdgeFile
 from dgi.io.node_files import NodeFiles
 from dgi.io.reading import Reading
 from dgi.io.tables import is_matrix, is_network, open_table, read_network
 from dgi.settings import Columns
+
+_LIKE_BLANKS = ("NULL", "null", "None", "NaN", "nan", "NA", "N/A")
 
 
 class GraphFiles:
@@ -74,7 +76,12 @@ class GraphFiles:
 
     def describe(self, encoding: Encoding | None, repeats: int) -> None:
         if encoding and encoding.fields:
-            self.reading.note("node columns, whose types --type overrides:")
+            how = (
+                "as the model reads them"
+                if self.reading.encoding
+                else "whose types --type overrides"
+            )
+            self.reading.note(f"node columns, {how}:")
             for line in encoding.describe():
                 self.reading.note(f"  {line}")
         if repeats:
@@ -101,12 +108,15 @@ class GraphFiles:
         isolated = ids.filter(~linked)
         for one in nodes.tables:
             if one.last is not None:
-                meaning.refuse_totals(one.last, one.key, lambda name: _has(isolated, name))
+                header.refuse_totals(one.last, one.key, lambda name: _has(isolated, name))
         only_sources = ~edges.sides[1] & (np.arange(len(ids)) >= listed)
         spoiled_ids.refuse_comments(edges.table, ids, only_sources)
         if not reading.exact_ids:
             spoiled_ids.refuse_accidents(path, ids[listed:], ids)
             spoiled_ids.refuse_respellings(ids, isolated, ids[listed:], edges.sides)
+        blanks = ids.filter(pc.is_in(ids, pa.array(_LIKE_BLANKS, ids.type))).to_pylist()
+        if blanks and not reading.exact_ids:
+            reading.warn(f"{few(blanks)}: read as ids, and not as missing values")
         if not reading.bipartite:
             both = (
                 f"{edges.sides.all(0).sum():,} of {linked.sum():,} ids are both sources and targets"

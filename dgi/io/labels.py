@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,16 +16,19 @@ from numpy.typing import NDArray
 
 from dgi.errors import DGIError, few
 from dgi.features import Column
-from dgi.features.cells import NO, YES, as_text, flags, is_list, matches, refuse
+from dgi.features.cells import NO, YES, as_text, flags, is_list, matches, refuse, without_blanks
 from dgi.features.kinds import infer_kind
 from dgi.features.tokens import Tokens, flag_matrix, tokens, vocabulary
-from dgi.io import meaning
+from dgi.io import header, meaning
 from dgi.io.atomic import PathLike
 from dgi.io.spreadsheet import unescape
 from dgi.io.tables import Dialect, Dialects, Part, is_network, open_table, read_network
 from dgi.io.tables.files import open_text
 
+log = logging.getLogger(__name__)
+
 MAX_CLASSES = 1000
+_TRUE = "|".join((*YES, "1"))
 _PARTS = {"train": "train(ing)?", "validation": "val(id(ation)?)?|dev", "test": "test(ing)?"}
 _SAMPLED_IDS = 10_000
 
@@ -52,10 +56,9 @@ class Labels:
             several = True
         else:
             name, column = next(iter(columns.items()))
-            kind = column.kind or infer_kind(name, column, False)
-            found = tokens(
-                column.cells, "tags" if kind == "tags" or is_list(column.cells) else "category"
-            )
+            if len(columns) > 1:
+                log.warning("of the label columns, only %r is scored", name)
+            found = _label_tokens(name, column)
             names, known, several = sorted(vocabulary(found)), owners[found.rows], False
             if not 2 <= len(names) <= MAX_CLASSES:
                 raise DGIError(
@@ -71,9 +74,6 @@ class Labels:
         return cls(coded.dictionary.take(known).to_pylist(), values, names)
 
 
-_TRUE = "|".join((*YES, "1"))
-
-
 def read_labels(
     source: Any,
     column: meaning.Name | Sequence[meaning.Name] | None = None,
@@ -87,7 +87,8 @@ def read_labels(
     part, key = _keyed(source, wanted, id_column, ids, dialect, "label")
     names = [meaning.column(part.table, name) for name in wanted]
     names = names or [meaning.label_column(part.table, key)]
-    return Labels.of(part.ids(key).to_pylist(), {name: Column(part.cells(name)) for name in names})
+    own = _on_their_side(part.ids(key).to_pylist(), key, ids)
+    return Labels.of(own, {name: Column(part.cells(name)) for name in names})
 
 
 def read_split(source: Any, ids: Sequence[str] = (), **dialect: Any) -> dict[str, list[str]]:
@@ -102,7 +103,10 @@ def read_split(source: Any, ids: Sequence[str] = (), **dialect: Any) -> dict[str
         members = {which: matches(as_text(cells), words) for which, words in _PARTS.items()}
         filled = flags(pc.not_equal(as_text(cells), ""))
         refuse(cells, filled & ~np.any([*members.values()], 0), f"is none of {few(_PARTS)}")
-    return {which: own.filter(mask).to_pylist() for which, mask in members.items()}
+    return {
+        which: _on_their_side(own.filter(mask).to_pylist(), key, ids)
+        for which, mask in members.items()
+    }
 
 
 def read_ids(path: PathLike) -> list[str]:
@@ -112,6 +116,30 @@ def read_ids(path: PathLike) -> list[str]:
     if not lines:
         raise DGIError(f"{path} lists no ids")
     return list(unescape(as_text(pa.array(lines))).to_pylist())
+
+
+def _label_tokens(name: str, column: Column) -> Tokens:
+    cells, kind = column.cells, column.kind or infer_kind(name, column, False)
+    if kind in ("number", "boolean"):  # among these, NA is no class
+        cells = without_blanks(cells)
+    if kind != "tags" and not is_list(cells):
+        return tokens(cells, "category")
+    tags = tokens(cells, "tags")
+    if is_list(cells) or column.kind or matches(as_text(cells), r".*[|;\[{].*").any():
+        return tags
+    # As in "Austin, TX", commas that every label has equally often are part of it.
+    return (
+        tags if np.ptp(np.unique(tags.rows, return_counts=True)[1]) else tokens(cells, "category")
+    )
+
+
+def _on_their_side(own: list[str], key: str, ids: Sequence[str]) -> list[str]:
+    """The ids of a bipartite graph start with the name of their column."""
+    if not set(own).isdisjoint(ids) or not all(":" in name for name in ids):
+        return own
+    sides = {name.partition(":")[0] for name in ids}
+    alike = [side for side in sides if meaning.is_alike(side, key)]
+    return [f"{alike[0]}:{name}" for name in own] if len(alike) == 1 else own
 
 
 def _are_flags(cells: pa.Array) -> bool:
@@ -137,7 +165,7 @@ def _keyed(
         return next(table.parts(whole=True)), "id"
     table = open_table(source, dialects, role)
     witness = (lambda some: not set(some).isdisjoint(ids)) if ids else None
-    meaning.settle(table, [*named, *chosen], 1, witness)
+    header.settle(table, [*named, *chosen], 1, witness)
     for name in chosen:
         meaning.column(table, name)
     part, sample = next(table.parts(whole=True)), pa.array(ids[:_SAMPLED_IDS], pa.large_string())

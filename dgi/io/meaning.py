@@ -1,8 +1,8 @@
-"""What the rows and columns of a table mean: where it starts, and which column plays which part."""
+"""What the columns of a table mean: which are the ends, the weight, the id and the label."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
-from itertools import combinations
+from collections.abc import Sequence
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
@@ -11,69 +11,42 @@ import pyarrow.compute as pc
 
 from dgi.errors import DGIError, few, require_known
 from dgi.features.attributes import find_name
-from dgi.features.cells import as_text, flags, is_blank, is_list, is_text, matches, refuse
+from dgi.features.cells import (
+    as_text,
+    flags,
+    is_list,
+    is_text,
+    matches,
+    refuse,
+    without_blanks,
+)
+from dgi.features.dates import DATE, is_date
 from dgi.features.numbers import NUMBER, numbers, plain_numbers
-from dgi.io.tables import Grid, Part, Row, Table
-from dgi.io.tables.files import flag
+from dgi.io.tables import Grid, Part, Table
 
 Name = str | int
-# Whether another file has any of some ids.
-Witness = Callable[[Collection[str]], bool]
 
-_SOURCES = ("source", "src", "from", "origin", "head", "subject", "sender")
-_TARGETS = ("target", "dst", "dest", "destination", "to", "tail", "object", "receiver", "recipient")
-_IDS = ("id", "node")
-_WEIGHTS = ("weight", "weights", "edgeweight")
-_LABELS = ("label", "labels", "class", "y")
-_NEVER_ENDS = (
-    *("id", "edge", "index", "time", "timestamp", "date"),
+END_NAMES = (
+    *(("source", "target"), ("source", "destination"), ("source", "dest"), ("from", "to")),
+    *(("src", "dst"), ("src", "dest"), ("src", "tgt"), ("origin", "destination")),
+    *(("origin", "dest"), ("head", "tail"), ("h", "t"), ("subject", "object"), ("start", "end")),
+    *(("sender", "receiver"), ("sender", "recipient")),
+)
+_SOURCES, _TARGETS = zip(*END_NAMES, strict=True)
+IDS = ("id", "node")
+WEIGHTS = ("weight", "weights", "edgeweight")
+LABELS = ("label", "labels", "class", "y")
+NEVER_ENDS = (
+    *("edge", "index", "time", "timestamp", "date"),
     *("type", "label", "relation", "relationship", "predicate", "interaction"),
 )
-# Words that head a column of ids more often than they are one.
-_HEADINGS = {
-    *(*_SOURCES, *_TARGETS, *_NEVER_ENDS, *_IDS, *_WEIGHTS, *_LABELS),
-    *("name", "key", "vertex", "start", "end", "parent", "child", "left", "right", "user", "item"),
-    *("friend", "follower", "followee", "person", "author", "paper", "citing", "cited", "product"),
-    *("customer", "account", "movie", "page", "gene", "protein", "caller", "callee", "neighbor"),
-}
-_LETTER_PAIRS = (["u", "v"], ["s", "t"], ["i", "j"])
 # What pandas and R call the row numbers that they write before the data.
 _ROW_NUMBERS = re.compile(r"|Unnamed: 0(\.\d+)?")
-_TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|totale|sum|summe|gesamt|average|mean):?")
 _NUMBER = re.compile(NUMBER)
-_ROWS_ABOVE_A_HEADER = 20
 _SAMPLED_ROWS = 10_000
-
-
-def settle(table: Table, named: Collection[Name], ids: int, witness: Witness | None) -> str | None:
-    """Find a grid's header and first row, and say what was skipped above them.
-
-    `named` has columns that the user or a model named. A row starts with so many `ids`.
-    """
-    if not isinstance(table, Grid):
-        return None
-    head, told, width = table.head, table.dialect.header, table.width
-    wanted = {_word(name) for name in named if not _is_position(name)} - {""}
-    top = None if told is False else _known_header(table, wanted, ids)
-    if top is None:
-        top = next((at for at, row in enumerate(head) if not _is_title(row, head, width)), 0)
-        remark = table.remark or []
-        if told is not False and len(remark) == width and _names_columns(remark, wanted, ids):
-            table.settle(0, remark)
-            return None
-        if told is None:
-            told = _is_header(table, head[top], head[top + 1 :], ids, witness)
-        # With no header, a title could be a row that is cut short, unless a blank row follows it.
-        apart = top and head[top].line > head[top - 1].line + 1
-        if not told and not (apart and all(_filled(row) == 1 for row in head[:top])):
-            top = 0
-    else:
-        told = True
-    names = [head[top].cells[0].removeprefix("#") or head[top].cells[0], *head[top].cells[1:]]
-    table.settle(top + told, names if told else None)
-    if ids == 2:
-        _require_one_header(table, head[top + told :])
-    return f"skipped what is above {table.unit} {head[top].line}" if top else None
+_END_CANDIDATES, _MATRIX_VALUES = 8, 11
+# Two columns with this share of their values in common hold the same kind of thing.
+_ALIKE = 0.3
 
 
 def column(table: Table, name: Name) -> str:
@@ -92,7 +65,7 @@ def find_column(table: Table, name: Name | None) -> str | None:
     if name is None:
         return None
     found = find_name(str(name), table.positions)
-    if found is None and _is_position(name) and -len(table.names) <= int(name) < len(table.names):
+    if found is None and is_position(name) and -len(table.names) <= int(name) < len(table.names):
         return table.names[int(name)]
     return found
 
@@ -110,24 +83,19 @@ def edge_columns(
     if len(set(taken)) < len(taken):
         raise DGIError(f"{table.path}: source, target and weight must be different columns")
     spare = [name for name in table.names if name not in taken and not is_row_number(name)]
-    if weight is None and (weight := _called(spare, _WEIGHTS) or _networkx_weights(first)):
-        spare.remove(weight)
+    unweighted_model = known[0] is not None and known[2] is None
+    if weight is None and not unweighted_model:
+        weight = _called(spare, WEIGHTS) or _networkx_weights(first)
+        spare = [name for name in spare if name != weight]
     if len(spare) < (source is None) + (target is None):
         raise DGIError(
             f"{table.path} needs a source and a target, but has the columns {few(table.names)}; "
             "if they are not told apart, pass --delimiter"
         )
-    usual = _called(spare, _SOURCES), _called(spare, _TARGETS)
-    # One such name alone may mean something else, as the source of the data does.
-    if len(spare) <= 2 or ((source or usual[0]) and (target or usual[1])):
-        source = usual[0] if source is None else source
-        target = usual[1] if target is None else target
-    rest = [name for name in spare if name not in (source, target)]
-    rest.sort(key=lambda name: _word(name) in _NEVER_ENDS)
     if source is None and target is None:
-        _require_clear_ends(first, rest)
-    source = rest.pop(0) if source is None else source
-    return source, rest.pop(0) if target is None else target, weight
+        return *_ends(first, spare), weight
+    other = _called(spare, _SOURCES if source is None else _TARGETS) or [*spare, ""][0]
+    return other if source is None else source, other if target is None else target, weight
 
 
 def weights(part: Part, name: str) -> Any:
@@ -136,7 +104,9 @@ def weights(part: Part, name: str) -> Any:
         if _holds_attributes(cells):
             found = pc.extract_regex(cells, r"'weight': (?:np\.\w+\()?(?P<w>[^,})]+)")
             written = pc.struct_field(found, "w").fill_null("1")
-        values = numbers(written, part.table.decimal, "; fix it, or choose another --weight-column")
+        values = numbers(
+            written, part.table.decimal, "; fix it, or choose another --weight-column"
+        ).values
         refuse(cells, np.isnan(values), "is not a number, and every edge needs a weight")
         refuse(cells, values < 0, "is negative, which no weight may be")
         return values
@@ -150,30 +120,28 @@ def id_column(
     for found in (*(find_column(table, name) for name in chosen), _recalled(table, known[0])):
         if found is not None:
             return found
-    usual = [name for word in _IDS for name in table.names if _word(name) == word]
+    usual = [name for word in IDS for name in table.names if stem(name) == word]
     usual += [name for side in known[1:] if (name := _recalled(table, side))]
     leading = table.names[: 1 + is_row_number(table.names[0])]
     ends = ends[:_SAMPLED_ROWS].unique()
     shares = {name: _share_named(first, name, ends) for name in dict.fromkeys(usual + leading)}
-    if fitting := [name for name in usual if shares[name]]:
-        return fitting[0]
-    if len(leading) == 2 and all(map(shares.get, leading)):
-        if first.ids(leading[0]).equals(first.ids(leading[1])):
-            return leading[1]
-        raise DGIError(
-            f"{table.path}: the ids could be the unnamed first column or {leading[1]!r}; "
-            f"say which with --id-column {leading[0]!r} or --id-column {leading[1]!r}"
-        )
-    if fitting := [name for name in leading if shares[name]]:
-        return fitting[0]
-    others = (name for name in table.names[:100] + table.names[-1:] if name not in shares)
-    return next((n for n in others if _share_named(first, n, ends) > 0.5), (usual + leading)[0])
+    fitting = [name for name in usual if shares[name]][:1] or [*filter(shares.get, leading)]
+    if len(fitting) == 2 and first.ids(fitting[0]).equals(first.ids(fitting[1])):
+        return fitting[1]
+    if len(fitting) < 2 and (share := shares[fitting[0]] if fitting else 0) < 0.5:
+        others = (name for name in table.names[:100] + table.names[-1:] if name not in shares)
+        least = 0.9 if share else 0.5
+        fitting += [name for name in others if _share_named(first, name, ends) > least][:1]
+    if len(fitting) > 1:
+        either = " or ".join(f"--id-column {name!r}" for name in fitting)
+        raise DGIError(f"{table.path}: two columns could hold the ids; say which with {either}")
+    return (fitting + usual + leading)[0]
 
 
 def label_column(table: Table, key: str) -> str:
     """Where no one named the labels."""
     rest = [name for name in table.names if name != key and not is_row_number(name)]
-    if found := rest[0] if len(rest) == 1 else _called(rest, _LABELS):
+    if found := rest[0] if len(rest) == 1 else _called(rest, LABELS):
         return found
     raise DGIError(f"{table.path}: say with --label-column which has the labels, of {few(rest)}")
 
@@ -189,169 +157,29 @@ def is_empty(part: Part, name: str) -> bool:
 
 def is_alike(one: str, other: str) -> bool:
     """As `user` and `UserId` are."""
-    return _word(one) == _word(other)
+    return stem(one) == stem(other)
 
 
-def refuse_totals(last: Part, key: str, is_lone: Callable[[str], bool]) -> None:
-    """A spreadsheet's last row may be no node. `is_lone` says that an id occurs nowhere else."""
-    table = last.table
-    if isinstance(table, Grid) and len(last):
-        for name in dict.fromkeys([table.names[0], key]):
-            cell = last.cells(name)[-1].as_py().strip()
-            if _TOTAL.fullmatch(cell) and is_lone(last.cells(key)[-1].as_py().strip()):
-                raise DGIError(
-                    f"{table.path}, {table.place(last.start + len(last) - 1)}: {cell!r} looks like "
-                    "a row of totals; delete it, or move it up if it is data"
-                )
-
-
-def _word(name: Name) -> str:
+def stem(name: Name) -> str:
     """What is left of `FromNodeId`, `source_name` or `user2`: from, source, user."""
-    letters = re.sub(r"[\W\d_]+", "", str(name).casefold())
+    letters = re.sub(r"\(.*\)|:(float|double|int|long)$|[\W\d_]", "", str(name).casefold())
     return re.sub(r"(?<=.)(node)?(id|name)?$", "", letters, count=1)
 
 
-def _is_position(name: Name) -> bool:
+def is_position(name: Name) -> bool:
     return bool(re.fullmatch(r"-?\d{1,9}", str(name)))
 
 
 def _called(names: Sequence[str], words: Sequence[str]) -> str | None:
-    return next((name for word in words for name in names if _word(name) == word), None)
+    return next((name for word in words for name in names if stem(name) == word), None)
 
 
 def _recalled(table: Table, name: str | None) -> str | None:
     return None if name is None else find_name(name, table.positions)
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
-
-
-def _filled(row: Row) -> int:
-    return sum(map(bool, row.cells))
-
-
-def _is_title(row: Row, head: Sequence[Row], width: int) -> bool:
-    lone = _filled(row) == 1 and bool(row.cells[0]) and not _is_number(row.cells[0])
-    return len(row.cells) != width or (lone and all(_filled(later) > 1 for later in head[-2:]))
-
-
-def _names_columns(cells: Sequence[str], wanted: set[str], ids: int) -> bool:
-    words = {_word(cell) for cell in cells if not re.search(r"\d", cell) or _word(cell) in wanted}
-    usual = words & {*_SOURCES} and words & {*_TARGETS} if ids == 2 else words & {*_IDS}
-    return bool(usual or words & wanted)
-
-
-def _known_header(table: Grid, wanted: set[str], ids: int) -> int | None:
-    """The first row that has the names of columns that matter."""
-    head = table.head
-    for at, row in enumerate(head[:_ROWS_ABOVE_A_HEADER]):
-        numeric = any(map(_is_number, row.cells if at else row.cells[:1]))
-        if numeric or not _names_columns(row.cells, wanted, ids):
-            continue
-        if _is_no_header(head, at, wanted):
-            continue
-        set_apart = at == 0 or row.line > head[at - 1].line + 1
-        sparser = all(
-            _filled(above) < _filled(row) or len(above.cells) != len(row.cells)
-            for above in head[:at]
-        )
-        if set_apart or sparser:
-            return at
-        if table.dialect.header:
-            return None
-        raise _unclear_start(table, row)
-    return None
-
-
-def _is_no_header(head: Sequence[Row], row: int, wanted: set[str]) -> bool:
-    """A title that happens to use such names, or values such as user1 above user2."""
-    cells, below = head[row].cells, head[row + 1 : row + 4]
-    if below and all(len(later.cells) != len(cells) for later in below):
-        return _filled(head[row]) > 1
-    others = [other for _, other in head if len(other) == len(cells) and other != cells]
-    for at, cell in enumerate(cells):
-        if _names_columns([cell], wanted, 1):
-            again = sum(_word(other[at]) == _word(cell) for other in others)
-            if again > 1 or (again and re.search(r"\d", cell)):
-                return True
-    return False
-
-
-def _unclear_start(table: Grid, row: Row) -> DGIError:
-    return DGIError(
-        f"{table.path}, {table.unit} {row.line}: {few(row.cells, 3)} looks like a header below "
-        f"other rows; if so, pass {flag(table.path, 'skip-rows', row.line - 1)}, and otherwise "
-        f"{flag(table.path, 'header', 'yes')} or {flag(table.path, 'header', 'no')}"
-    )
-
-
-def _is_header(
-    table: Grid, row: Row, body: Sequence[Row], ids: int, witness: Witness | None
-) -> bool:
-    """For a first row with no name that we know. The surest signs come first."""
-    cells = row.cells
-    columns = [
-        *zip(*(later.cells for later in body if len(later.cells) == len(cells)), strict=True)
-    ]
-    own, later_ids = cells[:ids], {cell for column in columns[:ids] for cell in column}
-    numeric = [cell for cell, column in zip(cells, columns, strict=False) if _are_numbers(column)]
-    counting = cells == [str(at) for at in range(len(cells))]  # as pandas names columns
-    if not cells[0] or (counting and len(cells) > 3):
-        return True
-    if counting and columns and not _are_numbers(columns[0]):
-        return True
-    if [cell.lower() for cell in own] not in _LETTER_PAIRS and not later_ids.isdisjoint(own):
-        return False
-    if any(not _is_number(cell) and not is_blank(cell) for cell in numeric):
-        return True
-    if any(map(_is_number, own)):
-        return False
-    alike = not {*map(_shape, later_ids)}.isdisjoint(map(_shape, own))
-    numbered_alike = alike and any(char.isdigit() for cell in own for char in cell)
-    headed = any(_word(cell) in _HEADINGS for cell in own) and not numbered_alike
-    if headed and not numeric:
-        return True
-    if [cell.lower() for cell in own] in _LETTER_PAIRS and later_ids.isdisjoint(own):
-        return True
-    if numeric:  # a header may name years, but no header repeats itself or has fractions
-        years = all(map(str.isdecimal, numeric)) and len({*numeric}) == len(numeric)
-        if ids == 2 or not years or (witness and witness(own)):
-            return False
-        if headed or not alike:
-            return True
-    elif (witness and witness(own)) or (ids == 2 and table.mentions(own, row.line)):
-        return False
-    elif not alike and body:
-        return True
-    elif witness:  # the other file would have named these ids
-        return not any(cell in column for cell, column in zip(cells, columns, strict=False))
-    raise DGIError(
-        f"{table.path}, {table.unit} {row.line}: {few(cells, 3)} could be a header or data; "
-        f"pass {flag(table.path, 'header', 'yes')} or {flag(table.path, 'header', 'no')}"
-    )
-
-
-def _are_numbers(cells: Sequence[str]) -> bool:
-    filled = [cell for cell in {*cells} if not is_blank(cell)]
-    return bool(filled) and all(map(_is_number, filled))
-
-
-def _shape(cell: str) -> str:
-    """`Aa-9` for Web-01 and Cache-7."""
-    kinds = (
-        "9" if c.isdigit() else "A" if c.isupper() else "a" if c.isalpha() else c for c in cell
-    )
-    return re.sub(r"(.)\1+", r"\1", "".join(kinds))
-
-
-def _require_one_header(table: Grid, rows: Sequence[Row]) -> None:
-    """Two words above edges that are all numbers are one more header, and no edge."""
-    worded = [not any(_is_number(c) or not c for c in row.cells[:2]) for row in rows]
-    count = worded.index(False) if False in worded else 0
-    numbered = all(_is_number(cell) for row in rows[count:] for cell in row.cells[:2])
-    if 0 < count <= 3 < len(rows) - count and numbered and table.dialect.header is None:
-        raise _unclear_start(table, rows[count - 1])
 
 
 def _holds_attributes(cells: pa.Array) -> bool:
@@ -365,30 +193,111 @@ def _networkx_weights(part: Part) -> str | None:
     return name if weighted else None
 
 
-def _require_clear_ends(first: Part, names: Sequence[str]) -> None:
-    """In `a,likes,b`, or in a matrix, the first two columns are not the ends."""
-    square = len(names) > 3 and len(first) in (len(names) - 1, len(names))
-    if square and all(plain_numbers(first.cells(name), None) is not None for name in names[1:]):
+def _ends(first: Part, names: Sequence[str]) -> tuple[str, str]:
+    """By their names, or else the first two that could hold ids, if nothing is against it."""
+    _refuse_matrix(first, names)
+    named = _named_pairs(names)
+    looked_at = dict.fromkeys(
+        [*names[:_END_CANDIDATES], *(name for pair in named for name in pair)]
+    )
+    values = {name: _possible_ids(first, name) for name in looked_at}
+    usable = [n for n in looked_at if values[n] and stem(n) not in NEVER_ENDS]
+    if len(names) == 2 or len(usable) < 2:
+        lone = stem(names[0]) in _TARGETS or stem(names[1]) in _SOURCES
+        return named[0] if named else (names[1], names[0]) if lone else (names[0], names[1])
+
+    def overlap(one: str, other: str) -> float:
+        return len(values[one] & values[other]) / len(values[one] | values[other])
+
+    def unclear(*pairs: tuple[str, str]) -> DGIError:
+        choices = ", or ".join(f"{one!r} and {other!r}" for one, other in pairs)
+        return DGIError(
+            f"{first.table.path}: the edges could join the columns {choices}; "
+            "pass --source-column and --target-column"
+        )
+
+    leading = one, two = usable[0], usable[1]
+    if named := [pair for pair in named if {*pair} <= {*usable}]:
+        rivals = [pair for pair in named if stem(pair[0]) != stem(named[0][0])]
+        if not {*leading} & {*named[0]} and overlap(one, two) > _ALIKE:
+            rivals.append(leading)
+        if rivals and stem(named[0][0]) != "source":
+            raise unclear(named[0], rivals[0])
+        return named[0]
+    for pair in pairwise(usable):  # such as id1 and id2, or user_a and user_b
+        if (
+            len(pair[0]) > 1
+            and pair[0][:-1] == pair[1][:-1]
+            and (pair == leading or _is_serial(first, one))
+        ):
+            return pair
+    if len(usable) == 2:
+        return leading
+    three, rows = usable[2], min(len(first), _SAMPLED_ROWS)
+    if _is_serial(first, one):  # a key of the rows, or else the children in a tree
+        if overlap(two, three) > max(2 * overlap(one, two), _ALIKE):
+            return two, three
+        if overlap(one, two) > 2 * overlap(two, three) and overlap(one, two) > _ALIKE / 3:
+            return leading
+        raise unclear(leading, (two, three))
+    if overlap(one, two) <= _ALIKE:  # the middle of a triple has few values
+        if 3 * len(values[two]) < len(values[three]) < rows:
+            raise unclear(leading, (one, three))
+        worded = [name for name in usable if not all(map(is_number, values[name]))]
+        for pair in combinations(worded, 2):
+            if overlap(*pair) > 2 * overlap(one, two) + _ALIKE / 3:
+                raise unclear(leading, pair)
+    return leading
+
+
+def _named_pairs(names: Sequence[str]) -> list[tuple[str, str]]:
+    """The surest first. Both names end alike, and ids come before names."""
+    words = {name: stem(name) for name in names}
+    pairs = []
+    for start, end in END_NAMES:
+        sides = [sorted((n for n in names if words[n] == w), key=_ending) for w in (start, end)]
+        if all(sides):
+            alike = [(a, b) for a in sides[0] for b in sides[1] if _ending(a) == _ending(b)]
+            pairs += alike or [(sides[0][0], sides[1][0])]
+    return pairs
+
+
+def _ending(name: str) -> str:
+    return next((ending for ending in ("id", "name") if name.lower().endswith(ending)), "")
+
+
+def _possible_ids(first: Part, name: str) -> set[str]:
+    """The first rows' values, unless they are dates, measurements or lists."""
+    cells = first.cells(name)[:_SAMPLED_ROWS]
+    if is_list(cells) or is_date(cells) or _holds_attributes(cells):
+        return set()
+    texts = as_text(cells).drop_null().unique()
+    measured = matches(texts, NUMBER).all() and matches(texts, r".*[.,]\d*[1-9]\d*").any()
+    return set() if measured or matches(texts, DATE).all() else set(texts.to_pylist())
+
+
+def _is_serial(first: Part, name: str) -> bool:
+    counts = plain_numbers(first.cells(name)[:_SAMPLED_ROWS], None)
+    return (
+        counts is not None and len(counts) > 2 and bool((np.diff(counts.to_numpy(False)) > 0).all())
+    )
+
+
+def _refuse_matrix(first: Part, names: Sequence[str]) -> None:
+    """Columns of numbers: one for each row, or several in which the same few values recur."""
+    rest = first.table.names[1:]
+    cells = (without_blanks(first.cells(name)[:_SAMPLED_ROWS]) for name in rest[:_END_CANDIDATES])
+    if len(rest) < 3 or _named_pairs(names):
+        return
+    numeric = [plain_numbers(texts, None) for texts in cells]
+    if any(column is None for column in numeric):
+        return
+    square = len(first) in (len(rest), len(rest) + 1)
+    if square or len(pa.concat_arrays(numeric).unique()) <= _MATRIX_VALUES:
         raise DGIError(
             f"{first.table.path} looks like an adjacency matrix; list its edges, or save it as "
             ".mtx, or else pass --source-column and --target-column"
         )
-    cells = {name: first.cells(name)[:_SAMPLED_ROWS] for name in names[:6]}
-    texts = {n: as_text(c).unique() for n, c in cells.items() if is_text(c) and len(names) > 2}
-
-    def shared(one: str, other: str) -> bool:
-        common = flags(pc.is_in(texts[one], texts[other])).sum()
-        return bool(common > 0.1 * min(len(texts[one]), len(texts[other])))
-
-    if {*names[:2]} <= texts.keys() and not shared(*names[:2]):
-        named = [name for name in texts if plain_numbers(texts[name], None) is None]
-        for one, other in combinations(named, 2):
-            if shared(one, other):
-                raise DGIError(
-                    f"{first.table.path}: the edges could join the columns {names[0]!r} and "
-                    f"{names[1]!r}, or {one!r} and {other!r}; pass --source-column and "
-                    "--target-column"
-                )
 
 
 def _share_named(first: Part, name: str, ends: pa.Array) -> float:

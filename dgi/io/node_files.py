@@ -19,7 +19,7 @@ from dgi.features import Attributes, CellError, Column
 from dgi.features.attributes import of_one_type
 from dgi.features.cells import as_text, flags, is_text
 from dgi.graph.graph import checked_features
-from dgi.io import meaning
+from dgi.io import header, meaning
 from dgi.io.edge_file import EdgeFile
 from dgi.io.labels import Labels
 from dgi.io.reading import Reading
@@ -114,7 +114,7 @@ class NodeFiles:
         )
         named = [*reading.id_column, *reading.label_column, *reading.exclude, *reading.types]
         named += filter(None, [known.id_column, edges.source, edges.target])
-        if skipped := meaning.settle(table, named, 1, edges.table.mentions):
+        if skipped := header.settle(table, named, 1, edges.table.mentions):
             reading.note(f"{table.path}: {skipped}")
         rest = table.parts(whole=not self.streams)
         if not len(first := next(rest)):
@@ -125,6 +125,7 @@ class NodeFiles:
             key = meaning.id_column(first, reading.id_column, recalled, pa.concat_arrays(samples))
         side = self._side(first, key) if reading.bipartite else None
         one = NodeTable(table, key, side, chain([first], rest))
+        one.kinds = dict.fromkeys(filter(first.declares_categories, table.names), "category")
         unused = (
             n for n in table.names if n.startswith("Unnamed: ") and meaning.is_empty(first, n)
         )

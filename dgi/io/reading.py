@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Protocol
 
-from dgi.errors import require_known
+from dgi.errors import DGIError, require_known
 from dgi.features import Encoding
 from dgi.features.kinds import KINDS
 from dgi.graph import Schema
@@ -53,6 +53,9 @@ class Reading:
         for kind in reading.types.values():
             require_known("type", kind, KINDS)
         if reading.like is not None:
+            fixed = [kind for kind in reading.types.values() if not kind.startswith("date-")]
+            if reading.encoding is not None and (fixed or reading.text_model):
+                raise DGIError("--type and --text-model cannot change how a saved model reads")
             reading.directed |= reading.like.schema_.directed
             reading.bipartite |= reading.known.bipartite
         return reading

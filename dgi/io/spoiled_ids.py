@@ -37,6 +37,8 @@ def refuse_accidents(path: Path, unlisted: pa.Array, ids: pa.Array) -> None:
         others = ids.filter(words)
         if without_blanks(others).null_count == len(others):
             found, cause = others[-1:], "a missing value"
+    if len(dumped := unlisted.filter(pc.equal(unlisted, "\\N"))):  # as databases dump NULL
+        found, cause = dumped, "a missing value"
     if len(found):
         raise DGIError(
             f"{path}: the id {found[0].as_py()!r} seems to be {cause}; fix or delete its rows, "

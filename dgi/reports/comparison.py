@@ -49,7 +49,7 @@ class Comparison:
             words = f"Training added nothing that can be told from noise: {figures}."
         for side, other in row.items():
             if side not in (TRAINED, UNTRAINED):
-                rank = "beat" if _leads(trained, other) else "do no better than"
+                rank = "beat" if _leads(trained, other) else "do not clearly beat"
                 words += f" The vectors {rank} {side}, at {other.mean:.1f}%."
         return helped, words
 

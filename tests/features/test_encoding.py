@@ -37,6 +37,8 @@ def fitted(*arguments, **options):
         (["1,234.5", "2,000", "1'000"], [1234.5, 2000, 1000]),
         (["5%", "12.5 %"], [0.05, 0.125]),
         (["-$5", "$1,200.50"], [-5, 1200.5]),
+        (["1 year", "2 years", "3 years", "4"], [1, 2, 3, 4]),
+        (["2024-03-02 00:00:00 CET", "2024-03-03 00:00:00 CET"], [MARCH_2, MARCH_2 + DAY]),
         (["01", "12"], [1, 12]),
         ([Decimal("1.5"), Decimal("2.0")], [1.5, 2]),
         ([timedelta(hours=1), timedelta(seconds=2)], [3600, 2]),
@@ -81,6 +83,8 @@ def test_a_blank_gets_the_mean_and_a_flag(blank):
         (["1,2,3", "2,3", "1"], {"c=1": [1, 0, 1], "c=2": [1, 1, 0], "c=3": [1, 1, 0]}),
         ([[1, 2], [2], None], {"c=2": [1, 1, 0], "c=1": [1, 0, 0]}),
         (["[0.5, 1]", "[2 3]"], {"c[0]": [0.5, 2], "c[1]": [1, 3]}),
+        (["40.5, -70", "41, -71.5"], {"c[0]": [40.5, 41], "c[1]": [-70, -71.5]}),
+        ([[1, 0, 0], [0, 1, 0]], {"c[0]": [1, 0], "c[1]": [0, 1], "c[2]": [0, 0]}),
         ([[0.5, 1], None], {"c[0]": [0.5, 0], "c[1]": [1, 0]}),
         (
             ["The cat sat on 東京 mats.", "A dog, the CAT and 京都 too"],
@@ -104,6 +108,9 @@ def test_numbers_that_name_things():
     ("cells", "message"),
     [
         (["1", "2", "about 3"], "'about 3' in column 'c' is not a number; .*'c=category'"),
+        (["$1.99", "$2.99", "Free"], "'Free' .* not a number"),
+        (["3 GB", "4 GB", "512 MB"], "'512 MB' .* not a number"),
+        (["5%", "6%", "0.07"], "'0.07' .* lacks the %"),
         (["1.5", "2.5", "3,5"], "'3,5' .* another decimal mark"),
         (["1/2/2024", "3/4/2024"], "'c=date-dmy' or --type 'c=date-mdy'"),
         (["13/2/2024", "2/13/2024"], "'2/13/2024' .* does not start with the day"),
@@ -129,6 +136,8 @@ def test_limits(monkeypatch):
     ("first", "later", "expected"),
     [
         (["x", "1", "x"], ["1", "2"], [[0, 1], [0, 0]]),
+        (["x", "1", "x"], ["1.0"], [[0, 1]]),
+        (["1,005.00", "2"], ["1,000"], [[1000]]),
         (["1", "5"], ["", "7"], [[3], [7]]),
         (["13/3/2024", "14/3/2024"], ["2/3/2024"], [[MARCH_2]]),
     ],
@@ -138,6 +147,17 @@ def test_later_cells_are_read_as_the_first_were(first, later, expected):
     assert as_array(stored.apply(table(later, name="C"))).tolist() == expected
     with pytest.raises(DGIError, match="lack columns that the model reads: 'c'"):
         stored.apply(table(later, name="d"))
+
+
+@pytest.mark.parametrize(("first", "later"), [("5%", "5"), ("3 kg", "3000 g")])
+def test_a_later_unit_must_be_the_same(first, later):
+    with pytest.raises(DGIError, match="and the model's had"):
+        fitted([first])[0].apply(table([later]))
+
+
+def test_unknown_categories_are_counted(caplog):
+    fitted(["x", "y"])[0].apply(table(["x", "z", ""]))
+    assert "does not know in 1 of 2 rows" in caplog.text
 
 
 @pytest.fixture

@@ -11,6 +11,8 @@ FLAGS = [[True, False], [True, True], [False, True]]
     [
         ("a cat\nb dog\nc Cat\n", None, [0, 1, 0]),
         ("id,x,label\na,1,5\nb,2,7\nd,3,\nc,4,5\n", None, [0, 1, 0]),
+        ("id,y\na,0\nb,1\nd,NA\nc,0\n", None, [0, 1, 0]),
+        ('id,y\na,"Austin, TX"\nb,"Waco, TX"\nc,"Austin, TX"\n', None, [0, 1, 0]),
         ("id,topics\na,cat\nb,cat|dog\nc,dog\n", None, FLAGS),
         ("id,topic\na,cat\nb,cat\nb,dog\nc,dog\n", None, FLAGS),
         ("id,cat,dog\na,1,no\nb,1,yes\nc,0,yes\nd,,\n", ["cat", "dog"], FLAGS),
@@ -32,6 +34,11 @@ def test_layouts(text, column, values, write):
 def test_unusable_labels(text, message, write):
     with pytest.raises(DGIError, match=message):
         read_labels(write("y.csv", text))
+
+
+def test_one_side_of_a_bipartite_graph(write):
+    labels = read_labels(write("y.csv", "movieId,y\n1,p\n2,q\n"), ids=["user:1", "movieId:1"])
+    assert labels.ids == ["movieId:1", "movieId:2"]
 
 
 def test_a_split(write):

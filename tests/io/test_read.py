@@ -2,6 +2,7 @@
 
 import random
 import tempfile
+import uuid
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,7 @@ def test_accents_and_spaces_are_compared_as_they_look(read):
         ("s,t\n1,2.0\n2,3.0\n", None, "'2.0' and '2' seem to be one node"),
         ("s,t\n7,8\n", "id,x\n007,1\n8,2\n", "'007' and '7' seem to be one node"),
         ("s,t\nAnn,b\n", "id,x\nann,1\nb,2\n", "'ann' and 'Ann' seem to be one node"),
+        ("s,t\na,\\N\n", None, "a missing value"),
         ("s,t\n1,1.23457E+11\n", None, "a rounded number"),
         (
             "s,t\n" + "".join(f"{n},{n + 1}\n" for n in range(30)) + "4,NA\n",
@@ -187,6 +189,27 @@ def test_data_frames(nodes):
     assert (by_id(graph), graph.num_edges) == ({"10": [1], "11": [2], "12": [3]}, 2)
 
 
+def test_pandas_own_types():
+    ids = [uuid.UUID(int=n) for n in range(4)]
+    nodes = pd.DataFrame(
+        {
+            "id": ids,
+            "band": pd.cut([1, 2, 8, 9], [0, 5, 10]),
+            "size": pd.Categorical([10, 500, 10, 10]),
+        }
+    )
+    graph = read_graph(pd.DataFrame({"source": ids[:3], "target": ids[1:]}), nodes)
+    assert graph.ids == [*map(str, ids)]
+    assert graph.feature_names == ["band=0 to 5", "band=5 to 10", "size=10", "size=500"]
+
+
+def test_a_model_with_no_weights_takes_none_later(read):
+    model = DGI(dim=4, steps=0).fit(read())
+    assert read("source,target,weight\na,b,5\n", like=model).adjacency.max() == 1
+    with pytest.raises(DGIError, match="cannot change how a saved model reads"):
+        read(like=model, types={"x": "category"})
+
+
 def test_a_float_that_has_lost_an_ids_digits():
     with pytest.raises(DGIError, match=r"the edge table, iloc 1: .* lost digits"):
         read_graph(pd.DataFrame({"u": [1, 2], "v": [2.0, 2.0**60]}))
@@ -234,6 +257,7 @@ def test_the_order_of_rows_and_columns_has_no_effect(seed, featured):
         ({"nodes": [NODES, "id,x\nb,9\n"]}, "give 'b' different values of 'x'"),
         ({"nodes": "id,x,x\na,1,2\n"}, "repeats the column name 'x'"),
         ({"edges": "s,t\n1,2\n", "nodes": ",user,x\n0,2,5\n1,1,6\n"}, "or --id-column 'user'"),
+        ({"edges": "s,t\n1,4\n4,7\n", "nodes": "id,user\n1,1\n2,4\n3,7\n"}, "'id' or .* 'user'"),
         ({"nodes": "id,x\n"}, "no nodes"),
         ({"source_column": "sorce"}, "did you mean 'source'"),
         ({"label_column": "kind"}, "unknown column .*'kind'"),

@@ -8,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import networkx as nx
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -68,6 +69,8 @@ def read(write):
         "Calls in May\n\nsource,target\na,b\nb,c\n",
         "Calls in May,\n,\na,b\nb,c\n",
         "Exported,today\nBy,me\n\nsource,target\na,b\nb,c\n",
+        '"from" "to"\n"1" "a" "b"\n"2" "b" "c"\n',
+        "source,target\n------,------\na,b\nb,c\n",
         "sep=;\nsource;target\na;b\nb;c\n",
         "```csv\nsource,target\na,b\nb,c\n```\n",
         "source,target\na,b\nsource,target\nb,c\n",
@@ -148,6 +151,69 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(files, message, settli
 )
 def test_the_first_row_is_a_header_only_if_it_is_no_edge(edges, count, read):
     assert read(edges, None).num_edges == count
+
+
+def log(header):
+    """Sixty edges from column A to column B, among other columns that a database might hold."""
+    random = np.random.default_rng(0)
+    kinds = {
+        "A": lambda: random.integers(30, size=60),
+        "B": lambda: random.integers(30, size=60),
+        "key": lambda: np.arange(1000, 1060),
+        "day": lambda: [f"2024-01-{day:02}" for day in random.integers(1, 29, 60)],
+        "score": lambda: random.random(60).round(2),
+        "word": lambda: random.choice(["web", "app", "mail"], 60),
+        "code": lambda: random.integers(3, size=60),
+    }
+    columns = [column.split("=") for column in header.split(",")]
+    frame = pd.DataFrame({name: kinds[kind]() for name, kind in columns})
+    return frame.to_csv(index=False), [
+        name for end in "AB" for name, kind in columns if kind == end
+    ]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "sender=A,recipient=B,subject=word",
+        "from=A,to=B,source=word,target=score",
+        "source_name=word,source_id=A,target_id=B,target_name=word",
+        "employee=A,manager=B,from=day,to=day",
+        "id1=A,id2=B,score=score",
+        "id=A,friend_id=B,since=day",
+        "transaction_id=key,payer=A,payee=B,amount=score",
+        "created_at=day,caller=A,callee=B",
+        ":START_ID=A,role=word,:END_ID=B,:TYPE=word",
+        "h=A,r=code,t=B",
+        "user=A,item=B,rating=code",
+    ],
+)
+def test_the_ends_among_other_columns(header, read):
+    edges, ends = log(header)
+    columns = read(edges, None).columns
+    assert [columns.source_column, columns.target_column] == ends
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "origin=A,dest=B,from=code,to=code",
+        "x=A,y=code,z=B",
+        "x=A,y=word,z=B",
+        "no=key,who=A,what=word",
+    ],
+)
+def test_ends_that_could_be_others(header, read):
+    with pytest.raises(DGIError, match="pass --source-column and --target-column"):
+        read(log(header)[0], None, header=True)
+
+
+@pytest.mark.parametrize("layout", ["to_parquet", "to_json"])
+def test_an_index_that_pandas_stores_apart(layout, write, tmp_path):
+    frame = pd.DataFrame({"age": [2, 1, 9]}, pd.RangeIndex(1, 4))
+    getattr(frame, layout)(path := tmp_path / f"n.{layout[3:]}")
+    graph = read_graph(write("e.csv", "source,target\n1,2\n2,3\n"), path, id_column="")
+    assert (graph.ids, graph.features.tolist()) == (["1", "2", "3"], [[2], [1], [9]])
 
 
 def test_a_first_row_that_could_be_either(read):
@@ -252,6 +318,12 @@ def test_the_slow_parser_takes_over_where_the_fast_one_stopped(delimiter, odd, w
     ("name", "content", "message"),
     [
         ("e.csv", "", "is empty"),
+        ("e.csv", ",a,b,c\na,0,1,1\nb,1,0,0\nc,1,0,0\n", "adjacency matrix"),
+        (
+            "e.csv",
+            "user,m1,m2,m3\n" + "".join(f"u{n},1,,5\n" for n in range(9)),
+            "adjacency matrix",
+        ),
         ("e.csv", "0,1,0,1\n1,0,0,0\n0,0,0,1\n1,0,1,0\n", "adjacency matrix"),
         ("e.csv", "s,t\na,b\nb\n", "line 3: 1 cells, where the table has 2"),
         ("e.csv", "a,b\nb,c,1\nc,d,1\n", "line 2: 3 cells"),

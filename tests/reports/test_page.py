@@ -106,7 +106,7 @@ def test_a_graph_too_small_to_score(tmp_path):
             60,
             r"Training helped: accuracy is 83.0%, against 80.0% untrained.* beat raw",
         ),
-        ([82, 84, 83], 90, r"helped.* no better than raw features, at 90.0%"),
+        ([82, 84, 83], 90, r"helped.* not clearly beat raw features, at 90.0%"),
         ([88, 75, 83], 60, "added nothing that can be told from noise"),
         ([79.1, 81.1, 80.1], 60, "added nothing that can be told from noise"),
         ([70, 72, 71], 60, "added nothing, and did harm"),

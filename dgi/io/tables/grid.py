@@ -43,7 +43,11 @@ class Grid(Table):
         self.head: list[Row] = []
         cells = 0
         for line, row in self.rows():
-            if any(row := [cell.strip() for cell in row]) and not self._is_comment(row):
+            if (
+                any(row := [cell.strip() for cell in row])
+                and not self._is_comment(row)
+                and not _is_ruler(row)
+            ):
                 self.check_width(len(row))
                 self.head.append(Row(line, row))
                 enough = (cells := cells + len(row)) > _HEAD_CELLS
@@ -158,3 +162,8 @@ def _decimal(head: Sequence[Row]) -> str | None:
     cells = {cell for row in head for cell in row.cells if "." in cell or "," in cell}
     marks = decimal_marks(pa.array(cells, pa.large_string()))
     return "?" if len(marks) > 1 else marks or None
+
+
+def _is_ruler(cells: Sequence[str]) -> bool:
+    """SQL shells underline the header."""
+    return all(cell.startswith("--") and not cell.strip("-+") for cell in cells)

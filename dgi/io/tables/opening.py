@@ -5,6 +5,7 @@ import os
 import sys
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -118,14 +119,21 @@ class _Parquet(Table):
             raise DGIError(f"{path} cannot be read as Parquet: {error}") from error
         self.check_width(len(schema))
         self._order = _index_first(flattened(schema.empty_table()).column_names)
-        self.name_columns([*self._order.values()])
+        # pandas stores an index of evenly spaced integers in the metadata alone.
+        indexes = (schema.pandas_metadata or {}).get("index_columns", [])
+        ranges = [index for index in indexes if isinstance(index, dict)]
+        self._ranges = [index for index in ranges if index["name"] not in schema.names]
+        self.name_columns([*(str(i["name"] or "") for i in self._ranges), *self._order.values()])
 
     def batches(self) -> Iterator[pa.Table]:
         try:
             with pyarrow.parquet.ParquetFile(self._source, pre_buffer=False) as file:
-                rows = PART_CELLS // max(len(self.names), 64) + 1
-                for batch in file.iter_batches(rows):
-                    yield flattened(pa.table(batch)).select([*self._order])
+                start = 0
+                for batch in file.iter_batches(PART_CELLS // max(len(self.names), 64) + 1):
+                    rows = np.arange(start, start := start + len(batch))
+                    own = flattened(pa.table(batch)).select([*self._order]).columns
+                    ranges = [index["start"] + index["step"] * rows for index in self._ranges]
+                    yield pa.table([*ranges, *own], self.names)
         except (pa.ArrowException, OSError) as error:
             raise DGIError(f"{self.path} cannot be read as Parquet: {error}") from error
 
@@ -158,8 +166,14 @@ class _Frame(Held):
 
 
 def _from_pandas(values: Any) -> pa.Array:
-    try:
-        return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # mixed types, which a CSV file would hold as text
-        blank = np.asarray(values.isna())
-        return pa.array([str(value) for value in values], pa.large_string(), mask=blank)
+    """Mixed types, and pandas' own such as intervals, become text."""
+    with suppress(pa.ArrowException, OverflowError):
+        cells = pa.array(values, from_pandas=True)
+        kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+        if not isinstance(kind, pa.BaseExtensionType):
+            return cells
+    texts = [
+        f"{value.left} to {value.right}" if hasattr(value, "left") else str(value)
+        for value in values
+    ]
+    return pa.array(texts, pa.large_string(), mask=np.asarray(values.isna()))

@@ -79,6 +79,15 @@ def _as_records(path: Path, content: Any) -> list[Any]:
         return content if isinstance(content, list) else [content]
     if "nodes" in content and content.keys() & {"links", "edges"}:
         raise DGIError(f"{path} is a node-link graph; save it as GraphML, or as two tables")
+    inner = [value for value in content.values() if isinstance(value, dict)]
+    rows = inner[0] if len(inner) == len(content) > 0 else {}
+    if (
+        len(rows) > len(inner)
+        and all(map(str.isdecimal, rows))
+        and all(v.keys() == rows.keys() for v in inner)
+    ):
+        # pandas' default layout, which has an object for each column.
+        return [{"": row} | {name: cells[row] for name, cells in content.items()} for row in rows]
     return [
         {**value, "id": key} if isinstance(value, dict) else {"id": key, "tags": value}
         for key, value in content.pairs

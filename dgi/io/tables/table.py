@@ -115,9 +115,16 @@ class Part:
         cells = self.columns.column(self.table.positions[name])
         if pa.types.is_dictionary(cells.type):
             cells = cells.cast(cells.type.value_type)
+        if isinstance(cells.type, pa.UuidType):
+            return pa.array([cell and str(cell) for cell in cells.to_pylist()], pa.large_string())
         if pa.types.is_string(cells.type) or pa.types.is_string_view(cells.type):
             cells = cells.cast(pa.large_string())
         return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+
+    def declares_categories(self, name: str) -> bool:
+        """Numbers that pandas stored as a Categorical."""
+        kind = self.columns.column(self.table.positions[name]).type
+        return bool(pa.types.is_dictionary(kind) and pa.types.is_primitive(kind.value_type))
 
     @contextmanager
     def reading(self, name: str) -> Iterator[pa.Array]:
@@ -135,7 +142,11 @@ class Part:
                 rounded = pc.greater(pc.abs(cells.cast(pa.float64())), exact)
                 refuse(cells, rounded, "has lost digits as a float; store ids as text")
             texts = as_text(cells)
-            refuse(cells, pc.equal(texts, "").fill_null(True), "is blank, but must be an id")
+            refuse(
+                cells,
+                pc.equal(texts, "").fill_null(True),
+                "is blank, but must be an id; fill it in or delete the row",
+            )
             if not np.frombuffer(texts.buffers()[2] or b"", np.uint8).all():
                 refuse(cells, pc.match_substring(texts, "\0"), "has a NUL, which no id may have")
             return unescape(texts) if escaped else texts
