@@ -22,6 +22,7 @@ class Settings:
 
     preset: str = "transductive"
     scaling: str = "rows"
+    structure: str = "if-needed"
     encoder: str = "gcn"
     dim: int = 512
     layers: int = 1
@@ -51,6 +52,7 @@ class Settings:
                 object.__setattr__(self, field.name, _checked(field.name, value, kinds[0]))
         if self.dim > MAX_DIM:
             raise DGIError(f"dim may be at most {MAX_DIM}, not {self.dim}")
+        require_known("use of structure", self.structure, ["if-needed", "always"])
         require_known("kind of negatives", self.negatives, ["corrupted", "other-graph", "batch"])
         for name, needed in _MULTISCALE_NEEDS.items():
             if self.encoder == MULTISCALE and getattr(self, name) != needed:

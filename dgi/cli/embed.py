@@ -21,6 +21,9 @@ def embed(
         str | None, Option(help="auto, or the paper's transductive or sampled.")
     ] = None,
     dim: Annotated[int | None, Option(help="Width of the embeddings.")] = None,
+    structure: Annotated[
+        str | None, Option(help="always adds features from the edges to the nodes' own.")
+    ] = None,
     steps: options.Steps = None,
     batch_size: Annotated[int | None, Option(help="Train on samples of this many nodes.")] = None,
     seed: Annotated[int | None, Option(help="The same seed repeats a run.")] = None,
@@ -41,7 +44,8 @@ def embed(
 ) -> None:
     """Train on your graph and export a vector for each node."""
     edges.stat()  # for a plain error about a missing file
-    if load and (fixed := given(preset=preset, dim=dim, holdout_edges=holdout_edges)):
+    design = given(preset=preset, dim=dim, structure=structure)
+    if load and (fixed := design | given(holdout_edges=holdout_edges)):
         flag = next(iter(fixed)).replace("_", "-")
         raise DGIError(f"--{flag} cannot change a model opened with --load")
     if options.is_distributed() and (report or holdout_edges is not None):
@@ -60,7 +64,7 @@ def embed(
         model = reading["like"] = dgi.load(load, **running)
         model.settings = replace(model.settings, **training)
     else:
-        model = dgi.DGI(**running, **training, **given(preset=preset, dim=dim, steps=steps))
+        model = dgi.DGI(**running, **training, **design, **given(steps=steps))
     if report and not edges.is_dir():
         graph, labels = io.read_labelled(edges, nodes, **reading)
     else:

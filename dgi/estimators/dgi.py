@@ -159,7 +159,7 @@ class DGI:
         _require_edges(graph)
         if self.settings.steps != 0:
             log.info("fitting %r to %r on %s", self, graph, self.device)
-        graph = (schema := Schema.of(graph)).conform(graph)
+        graph = (schema := Schema.of(graph, self.settings.structure == "always")).conform(graph)
         scaling, settings = Scaling.fit(graph, self.settings.scaling), self.settings
         size = _BYTES_PER_WEIGHT * len(scaling.gain) * settings.dim
         require_memory(size, f"training on {len(scaling.gain):,} features", "lower dim")
@@ -170,7 +170,7 @@ class DGI:
                 settings = replace(settings, dim=output_width(parts["encoder"], source))
             model = assemble(settings, parts, len(scaling.gain)).to(self.device)
             if isinstance(model.encoder, MultiScale):
-                model.encoder.prepare(source)
+                model.encoder.prepare(source, graph.columns.bipartite)
             losses = self._train(model, streamed, source, settings, checkpoint, resume)
             if isinstance(model.encoder, MultiScale):
                 model.encoder.calibrate(source)

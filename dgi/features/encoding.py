@@ -108,6 +108,12 @@ class Encoding:
         return [name for field in self.fields for name in field.feature_names]
 
     @property
+    def fills(self) -> list[float]:
+        """For each feature, a neutral value."""
+        names = ((field, name) for field in self.fields for name in field.feature_names)
+        return [field.fill if name == field.name else 0.0 for field, name in names]
+
+    @property
     def plain(self) -> bool:
         """Whether the features are the cells themselves, whatever rows it was fitted to."""
         as_they_are = ("number", "boolean", "date", "vector")

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from dgi.features.cells import flags, is_text, matches, refuse, without_blanks
 
 _SPACES = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
-_SIGN = "[-+\N{MINUS SIGN}]?"
+_DASHES = "\N{MINUS SIGN}\N{EN DASH}"
+_SIGN = f"[-+{_DASHES}]?"
 _CURRENCIES = "$€£¥₹"
 
 
@@ -107,7 +108,7 @@ def _written_numbers(
         unclear = pc.match_substring_regex(texts, "[.,]" if decimal else ",")
         refuse(cells, unclear, "has either thousands or three decimals", "decimal")
     grouping = "." if decimal == "," else ","
-    for old, new in ((f"[{grouping}{_SPACES}]", ""), (",", "."), ("\N{MINUS SIGN}", "-")):
+    for old, new in ((f"[{grouping}{_SPACES}]", ""), (",", "."), (f"[{_DASHES}]", "-")):
         texts = pc.replace_substring_regex(texts, old, new)
     values = texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
     if unit == "%":

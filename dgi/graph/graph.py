@@ -122,11 +122,11 @@ class Graph:
             part.sizes = sizes[sizes > 0]
         return part
 
-    def with_features(self, features: Features) -> Graph:
-        """The same nodes and edges with these checked features, which have no names."""
+    def with_features(self, features: Features, names: list[str] | None = None) -> Graph:
+        """The same nodes and edges with these features, which are not checked."""
         other = copy(self)
         other.features, other.featureless = features, np.zeros(self.num_nodes, bool)
-        other.feature_names = other.attributes = other.encoding = None
+        other.feature_names, other.attributes, other.encoding = names, None, None
         return other
 
     def with_edges(self, adjacency: Any) -> Graph:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from dgi.errors import DGIError
@@ -26,9 +26,10 @@ class Schema:
     structure: Structure | None
 
     @classmethod
-    def of(cls, graph: Graph) -> Schema:
+    def of(cls, graph: Graph, with_structure: bool = False) -> Schema:
         if has_features(graph):
-            return cls(graph.columns, graph.directed, graph.encoding, None)
+            structure = replace(Structure.fit(graph), beside=True) if with_structure else None
+            return cls(graph.columns, graph.directed, graph.encoding, structure)
         log.warning("no feature tells the nodes apart, so features come from the graph's structure")
         return cls(graph.columns, graph.directed, Encoding(()), Structure.fit(graph))
 
@@ -41,9 +42,9 @@ class Schema:
         graph = as_graph(source, directed=self.directed)
         if self.columns.source_column and graph.columns.source_column:  # both came from tables
             self._compare(graph.columns)
-        if self.structure is not None:
-            return self.structure.apply(graph)
-        return graph if self.encoding is None else graph.encoded_as(self.encoding)
+        if self.encoding is not None and self.encoding.fields:
+            graph = graph.encoded_as(self.encoding)
+        return graph if self.structure is None else self.structure.apply(graph)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -33,6 +33,7 @@ class Structure:
     buckets: int
     directed: bool
     hashes: tuple[int, ...]
+    beside: bool = False  # whether the graph's own features stay
 
     @classmethod
     def fit(cls, graph: Graph) -> Structure:
@@ -42,7 +43,7 @@ class Structure:
         return cls(_BUCKETS, graph.directed, tuple(lowest.tolist()))
 
     def apply(self, graph: Graph) -> Graph:
-        """`graph` with these features in place of any that it has."""
+        """`graph` with these features, after its own or in their place."""
         size = _BYTES_PER_EDGE * graph.num_edges
         require_memory(
             size, "making features from the edges", "give the nodes features of their own"
@@ -55,7 +56,11 @@ class Structure:
         if self.buckets:
             self._compare(hashes := _hashes(graph))
             blocks += [_positions(side, hashes, self.buckets) for side in sides]
-        return graph.with_features(sp.hstack(blocks, format="csr"))
+        if not self.beside:
+            return graph.with_features(sp.hstack(blocks, format="csr"))
+        added = [f"structure[{place}]" for place in range(sum(block.shape[1] for block in blocks))]
+        names = None if graph.feature_names is None else [*graph.feature_names, *added]
+        return graph.with_features(sp.hstack([_filled(graph), *blocks], format="csr"), names)
 
     def _compare(self, hashes: NDArray[np.uint32]) -> None:
         whole = len(self.hashes) < _REMEMBERED_IDS
@@ -66,6 +71,16 @@ class Structure:
                 "this graph has almost no ids in common with the model's, so only the structural "
                 "part of the vectors carries over: their positions cannot be compared"
             )
+
+
+def _filled(graph: Graph) -> sp.csr_array:
+    """The graph's own features. A node that had none now counts, so it gets what blanks do."""
+    features = sp.csr_array(graph.features)
+    if graph.encoding is None:
+        return features
+    return features + sp.csr_array(graph.featureless[:, None]) @ sp.csr_array(
+        [graph.encoding.fills]
+    )
 
 
 def _hashes(graph: Graph) -> NDArray[np.uint32]:

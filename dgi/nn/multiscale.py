@@ -20,6 +20,8 @@ _CONTEXT_SOFTNESS = 0.02
 # Keeps the logarithms of an isolated node and of an empty row finite.
 _LOG_FLOOR = 0.01
 _AGREEMENT_AXES = 16
+# A user resembles no item, however much the edges say; the diffusion puts both in one space.
+_BIPARTITE_AGREEMENT = 0.9
 _MAX_ROLE_WIDTH = 32
 _MIXED_UNITS_PER_COLUMN, _MAX_MIXED_UNITS = 3, 4096
 _MEASURED_NODES = 32_768
@@ -72,7 +74,7 @@ class MultiScale(Streaming):
         )
 
     @torch.no_grad()
-    def prepare(self, source: Source) -> None:
+    def prepare(self, source: Source, bipartite: bool = False) -> None:
         """Measure the agreement, share out the columns, and start from the principal axes."""
         features, linear = self.weight.shape
         nodes = _measured_nodes(source)
@@ -85,6 +87,7 @@ class MultiScale(Streaming):
         around = torch.cat([*sweep.chunks(lambda rows: sweep.gather("neighbours", rows, leading))])
         linked = sweep.degree(sampled := slice(0, len(nodes)))[:, 0] > 0
         agreed = agreement(sweep.read(leading, sampled)[linked], around[linked])
+        agreed = max(agreed, _BIPARTITE_AGREEMENT * bipartite)
         share = _OWN_SHARE[0] + agreed * (_OWN_SHARE[1] - _OWN_SHARE[0])
         # Neither channel is wider than the features, and the context always has a column.
         own = min(max(round(share * linear), linear - features), features, linear - 1)

@@ -11,7 +11,7 @@ from dgi.estimators import DGI
 from dgi.evaluate import Holdout, Score
 from dgi.graph import Features, Graph
 
-TRAINED, UNTRAINED, RAW = "trained", "untrained", "raw features"
+TRAINED, UNTRAINED, RAW, NEIGHBOURS = "trained", "untrained", "raw features", "common neighbours"
 # Splits share most of their nodes, so a lead must also be large enough to matter.
 _LEAST_POINTS, _STANDARD_ERRORS = 0.3, 2
 
@@ -34,6 +34,12 @@ class Comparison:
     def decisive(self) -> bool:
         """Whether the first score is of a task, and so says which side is better."""
         return next(iter(self.scores.values()))[TRAINED].unit == "percent"
+
+    @property
+    def misses_links(self) -> bool:
+        """Whether counting common neighbours predicts edges better than the vectors do."""
+        rows = (row for row in self.scores.values() if NEIGHBOURS in row)
+        return any(_leads(row[NEIGHBOURS], row[TRAINED]) for row in rows)
 
     def verdict(self) -> tuple[bool, str]:
         """Whether training added something, and that in words."""
@@ -68,7 +74,7 @@ def compare_links(model: DGI, holdout: Holdout) -> Comparison:
     comparison = Comparison()
     for side, vectors in sides(model, holdout.graph):
         comparison.add(side, holdout.scores(vectors))
-    comparison.add("common neighbours", holdout.common_neighbours())
+    comparison.add(NEIGHBOURS, holdout.common_neighbours())
     return comparison
 
 

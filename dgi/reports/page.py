@@ -42,6 +42,8 @@ def report(
     with quietly():
         comparison, remarks = _compare(model, graph, embeddings, labels, links)
     helped, verdict = comparison.verdict() if comparison.decisive else (False, _NO_VERDICT)
+    if model.schema_.structure is None and comparison.misses_links:
+        verdict += " The features may say too little; try --structure always."
     template = files(__package__).joinpath("page.html").read_text("utf-8")
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     page = environment.from_string(template).render(

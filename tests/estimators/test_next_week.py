@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import dgi
 from dgi import DGI, DGIError, read_graph
+from dgi.graph import Structure
 
 SMALL = {"dim": 32, "steps": 3, "device": "cpu"}
 COUNT = 40
@@ -123,3 +124,21 @@ def test_a_list_with_no_features_gets_roles_alone():
     path, star, renamed = DGI(**SMALL).fit(graphs).embed(graphs, level="graph").vectors
     assert_allclose(path, renamed, atol=1e-5)
     assert not np.allclose(path, star, atol=1e-3)
+
+
+def test_structure_beside_the_tables_features(nodes, reloaded):
+    model = reloaded(DGI(structure="always", **SMALL).fit(graph := read_graph(chain(), nodes[:30])))
+    table, bare = model.schema_.conform(graph).features.toarray(), Structure.fit(graph).apply(graph)
+    assert_allclose(table[:, -4102:], bare.features.toarray())
+    assert_allclose(table[:30, :-4102], graph.features[:30].toarray())
+    assert table[35, 0] == pytest.approx(nodes.income[:30].mean())
+    shuffled = read_graph(chain()[::-1], nodes[29::-1].iloc[:, ::-1])
+    assert_allclose(model.embed(shuffled, graph.ids).vectors, model.transform(graph), atol=1e-5)
+
+
+def test_the_two_sides_of_a_bipartite_graph_share_a_space():
+    random = np.random.default_rng(0)
+    users = random.integers(300, size=3000)
+    items = random.integers(10, size=3000) * 10 + users % 10
+    holdout = dgi.evaluate.hold_out(read_graph({"user": users, "item": items}, bipartite=True), 0.1)
+    assert holdout.scores(DGI(dim=64).fit_transform(holdout.graph))[0].mean > 85
