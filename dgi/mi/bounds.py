@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
+from typing import final
 
 import torch
 from torch import Tensor
@@ -32,6 +33,14 @@ class Bound(ABC):
     def estimator(self) -> "Bound":
         """The bound whose loss is minus the information, for scores trained with this one."""
         raise DGIError(f"{type(self).__name__} does not estimate mutual information")
+
+
+class Averaged(Bound):
+    """`reduce` gives each anchor's loss and its count, so a block's gradient needs no other."""
+
+    @final
+    def combine(self, *statistics: Tensor) -> Tensor:
+        return _mean(*statistics)
 
 
 class JensenShannon(Bound):
@@ -59,7 +68,7 @@ class SMILE(JensenShannon):
         return DonskerVaradhan(self.clip)
 
 
-class NCE(Bound):
+class NCE(Averaged):
     """[sum softplus(log k - p) + sum softplus(n - log k)] / positives.
 
     k is an anchor's negatives per positive, so that scores tend to the log density ratio.
@@ -70,23 +79,17 @@ class NCE(Bound):
         missed = pairs.sum_positive(softplus(log_k[:, None] - pairs.positive))
         return missed + softplus(pairs.negative - log_k[:, None]).sum(1), pairs.positive_count
 
-    def combine(self, *statistics: Tensor) -> Tensor:
-        return _mean(*statistics)
-
     def estimator(self) -> Bound:
         return NWJ(offset=0)
 
 
-class InfoNCE(Bound):
+class InfoNCE(Averaged):
     """Per anchor, logsumexp(p and n) - mean p; averaged over the anchors that have a positive."""
 
     def reduce(self, pairs: Pairs) -> tuple[Tensor, ...]:
         counted = pairs.positive_count.clamp(max=1)
         mean_positive = pairs.sum_positive(pairs.positive) / pairs.positive_count.clamp(min=1)
         return (pairs.compared.logsumexp(1) - mean_positive) * counted, counted
-
-    def combine(self, *statistics: Tensor) -> Tensor:
-        return _mean(*statistics)
 
     def estimator(self) -> Bound:
         return _CentredInfoNCE()
@@ -143,7 +146,7 @@ class NWJ(Bound):
 
 
 @dataclass
-class HingeRank(Bound):
+class HingeRank(Averaged):
     """Per positive, the sum of max(0, `margin` - p + n) over its anchor's negatives; averaged.
 
     With `first_violator`, the sum stops at its first term above zero, in the candidates' order.
@@ -165,9 +168,6 @@ class HingeRank(Bound):
             violators = torch.searchsorted(-falling, -bar)
             losses = pad(falling.cumsum(1), (1, 0)).gather(1, violators) - violators * bar
         return pairs.sum_positive(losses), pairs.positive_count
-
-    def combine(self, *statistics: Tensor) -> Tensor:
-        return _mean(*statistics)
 
 
 def _mean(totals: Tensor, counts: Tensor) -> Tensor:

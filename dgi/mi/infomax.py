@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from dgi.errors import DGIError
-from dgi.mi.bounds import Bound
+from dgi.mi.bounds import Averaged, Bound
 from dgi.mi.critics import Critic
 from dgi.mi.pairings import Pairing
 from dgi.ops import Rows, dense
@@ -33,8 +33,8 @@ class Contrast:
 class Infomax(nn.Module):
     """Scores a contrast with `critic` and returns the loss of `bound`.
 
-    About `block_scores` scores exist at a time. When that takes several blocks, the backward pass
-    computes each again.
+    About `block_scores` scores exist at a time. When that takes several blocks, an `Averaged` bound
+    takes each one's gradient at once, and any other computes them again in the backward pass.
     """
 
     def __init__(self, critic: Critic, bound: Bound, block_scores: int = 1 << 21) -> None:
@@ -69,7 +69,8 @@ class Infomax(nn.Module):
         blocks = [slice(start, start + size) for start in range(0, len(queries), size)]
         if len(blocks) == 1:
             return bound.combine(*reduce(queries, keys, blocks[0]))
-        return bound.combine(*_Blockwise.apply(queries, dense(keys), reduce, blocks))
+        at_once = isinstance(bound, Averaged) and torch.is_grad_enabled()
+        return bound.combine(*_Blockwise.apply(queries, dense(keys), reduce, blocks, at_once))
 
 
 def _per_anchor(keys: Rows) -> bool:
@@ -97,10 +98,18 @@ class _Blockwise(torch.autograd.Function):
         keys: Tensor,
         reduce: Callable[[Tensor, Tensor, slice], tuple[Tensor, ...]],
         blocks: list[slice],
+        at_once: bool,
     ) -> Tensor:
-        ctx.save_for_backward(queries, keys)
         ctx.reduce = lambda *block: torch.stack(reduce(*block))
         ctx.blocks = [(rows, rows if _per_anchor(keys) else slice(None)) for rows in blocks]
+        ctx.at_once = at_once and any(ctx.needs_input_grad)
+        if ctx.at_once:
+            kind = torch.promote_types(queries.dtype, torch.float32)
+            losses_only = queries.new_tensor([[1], [0]], dtype=kind).repeat(1, len(queries))
+            statistics, gradients = _with_gradients(ctx, (queries, keys), losses_only)
+            ctx.save_for_backward(*gradients)
+            return statistics
+        ctx.save_for_backward(queries, keys)
         return torch.cat(
             [ctx.reduce(queries[rows], keys[own], rows) for rows, own in ctx.blocks], 1
         )
@@ -108,14 +117,28 @@ class _Blockwise(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        wanted = [side for side in (0, 1) if ctx.needs_input_grad[side]]
-        operands = ctx.saved_tensors
-        gradients = {side: torch.zeros_like(operands[side]) for side in wanted}
-        for block in ctx.blocks:
-            leaves = [operands[s][block[s]].detach().requires_grad_(s in wanted) for s in (0, 1)]
-            with torch.enable_grad():
-                share = (ctx.reduce(*leaves, block[0]) * upstream[:, block[0]]).sum()
-            share.backward()
-            for side in wanted:
-                gradients[side][block[side]] += leaves[side].grad
-        return gradients.get(0), gradients.get(1), None, None
+        if ctx.at_once:  # an average weighs every anchor's loss alike
+            gradients = [None if g is None else g * upstream[0, 0] for g in ctx.saved_tensors]
+        else:
+            _, gradients = _with_gradients(ctx, ctx.saved_tensors, upstream)
+        return *gradients, None, None, None
+
+
+def _with_gradients(
+    ctx: Any, operands: tuple[Tensor, Tensor], upstream: Tensor
+) -> tuple[Tensor, list[Tensor | None]]:
+    """The statistics, and the operands' gradients for that `upstream` one."""
+    pairs = zip(operands, ctx.needs_input_grad, strict=False)
+    gradients = [torch.zeros_like(operand) if wanted else None for operand, wanted in pairs]
+    # Whole from the start: small survivors between the blocks would keep their memory apart.
+    statistics = torch.empty_like(upstream)
+    for block in ctx.blocks:
+        leaves = [operand[rows].detach() for operand, rows in zip(operands, block, strict=True)]
+        for leaf, gradient, rows in zip(leaves, gradients, block, strict=True):
+            if gradient is not None:
+                leaf.requires_grad_().grad = gradient[rows]  # autograd adds to it in place
+        with torch.enable_grad():
+            own = ctx.reduce(*leaves, block[0])
+            (own * upstream[:, block[0]]).sum().backward()
+        statistics[:, block[0]] = own.detach()
+    return statistics, gradients

@@ -1,5 +1,6 @@
 """Every bound on every pairing, against loops over single pairs."""
 
+import weakref
 from math import log
 
 import pytest
@@ -203,10 +204,16 @@ def test_a_pairing_that_does_not_fit_is_refused(pairing):
         Infomax(Dot(), InfoNCE())(scored(torch.randn(4), pairing))
 
 
-def test_no_block_of_scores_is_kept_for_the_backward_pass():
-    rows, saved = torch.randn(200, 4, requires_grad=True), []
-    with torch.autograd.graph.saved_tensors_hooks(
-        lambda t: saved.append(t.numel()), lambda _: None
-    ):
-        Infomax(Dot(), InfoNCE(), 2000)(Contrast(rows, rows, Targets(torch.arange(200))))
+@pytest.mark.parametrize("bound", [InfoNCE, JensenShannon])
+def test_no_block_of_scores_is_kept_for_the_backward_pass(bound):
+    rows, packed = torch.randn(200, 4, requires_grad=True), []
+
+    def pack(tensor):
+        packed.append(weakref.ref(kept := tensor.detach()))
+        return kept
+
+    with torch.autograd.graph.saved_tensors_hooks(pack, lambda tensor: tensor):
+        loss = Infomax(Dot(), bound(), 2000)(Contrast(rows, rows, Targets(torch.arange(200))))
+    saved = [tensor().numel() for tensor in packed if tensor() is not None]
+    assert loss.requires_grad
     assert 0 < sum(saved) < 2000
