@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from dgi.errors import DGIError
 
 if TYPE_CHECKING:
-    from dgi.estimators import DGI, load
+    from dgi.estimators import DGI, load, mutual_information
     from dgi.graph import Graph, as_graph
     from dgi.io import Embeddings, convert, read_embeddings, read_graph, read_labels
     from dgi.reports import report
@@ -20,6 +20,7 @@ __all__ = [
     "as_graph",
     "convert",
     "load",
+    "mutual_information",
     "read_embeddings",
     "read_graph",
     "read_labels",
@@ -29,6 +30,7 @@ __all__ = [
 _HOMES = {
     "DGI": "estimators",
     "load": "estimators",
+    "mutual_information": "estimators",
     "Graph": "graph",
     "as_graph": "graph",
     "Embeddings": "io",

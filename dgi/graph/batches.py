@@ -48,6 +48,13 @@ class WholeGraph(Batches):
         return self.view
 
 
+class Indices(Batches):
+    """The items' numbers themselves."""
+
+    def __call__(self, number: int) -> Tensor:
+        return torch.from_numpy(self.chosen(number))
+
+
 class _OfNodes(Batches):
     def __init__(self, source: Source, batch_size: int, seed: int = 0) -> None:
         super().__init__(source.num_nodes, batch_size, seed)

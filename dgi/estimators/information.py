@@ -1,0 +1,154 @@
+"""Estimating the mutual information between two tables of paired rows."""
+
+from __future__ import annotations
+
+import logging
+from copy import deepcopy
+from dataclasses import dataclass
+from itertools import count
+from math import log as ln
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dgi.errors import DGIError, require_known
+from dgi.graph import Indices, as_array
+from dgi.graph.graph import checked_features
+from dgi.mi import BOUNDS, NCE, SMILE, Bound, Contrast, Critic, Infomax, InfoNCE, Targets
+from dgi.settings import Settings
+from dgi.train import pick_device, seeded, train
+
+log = logging.getLogger(__name__)
+
+_LEAST_ROWS = 100
+_HELD_OUT_SHARE, _TEST_ROWS, _VALIDATION_ROWS = 0.2, 10_000, 2500
+_BATCH, _HIDDEN, _SPARE_WIDTH, _MAX_WIDTH = 256, 128, 16, 128
+_FIRST_STEPS, _MOST_STEPS = 20, 300
+_ROUNDS, _PATIENCE = 30, 5
+_LEARNING_RATE = 4e-3
+_SHARPENING = 3
+_HEADROOM = 1.5
+
+
+@dataclass(frozen=True)
+class MutualInformation:
+    """`nats` was measured on `rows` held-out rows, which can show `ceiling` at most.
+
+    If it is `saturated`, the true value may be far higher.
+    """
+
+    nats: float
+    ceiling: float
+    saturated: bool
+    rows: int
+
+
+def mutual_information(
+    x: Any,
+    y: Any,
+    *,
+    bound: str | Bound | None = None,
+    seed: int = 0,
+    device: str | torch.device = "auto",
+) -> MutualInformation:
+    """I(x; y) from rows that are independent draws of the pair. Each is [rows] or [rows, columns].
+
+    A critic learns from most rows, stops on some others, and is measured on the rest. By default
+    it learns the density ratio by NCE, and is measured as in SMILE. A `bound` takes over both.
+    """
+    home, tables = pick_device(device), [_normal_scores("x", x), _normal_scores("y", y)]
+    if (rows := len(tables[0])) != len(tables[1]):
+        raise DGIError(f"x has {rows:,} rows and y has {len(tables[1]):,}; they must be paired")
+    if rows < _LEAST_ROWS:
+        raise DGIError(f"{rows} rows are too few to hold any out; it takes {_LEAST_ROWS}")
+    chosen = BOUNDS[require_known("bound", bound, BOUNDS)]() if isinstance(bound, str) else bound
+    held = [min(round(_HELD_OUT_SHARE * rows), most) for most in (_TEST_ROWS, _VALIDATION_ROWS)]
+    # InfoNCE compares a row with the others. A ratio is measured on all pairs, of which there
+    # are the square as many, but the few largest terms would then decide it; so it is clipped.
+    ceiling = ln(held[0]) * (1 if isinstance(chosen, InfoNCE) else 1.5)
+    (measuring := chosen or SMILE(clip=ceiling)).estimator()  # a ranking loss fails here
+    with seeded(seed, home):
+        test, validation, training = torch.randperm(rows).split([*held, rows - sum(held)])
+        model = _Pairs(tables[0].to(home), tables[1].to(home), chosen or NCE()).to(home)
+        _fit(model, training, validation, seed)
+    contrast, critic = model.contrast(test), model.infomax.critic
+    nats = min(max(Infomax(critic, measuring).nats(contrast), 0.0), ceiling)
+    # Once nearly every row picks out its own partner, these rows can show little more.
+    saturated = Infomax(critic, InfoNCE()).nats(contrast) > ln(held[0]) - _HEADROOM
+    if saturated:
+        log.warning("%.1f nats is near all that these rows can show; the truth may be higher", nats)
+    return MutualInformation(nats, ceiling, saturated, held[0])
+
+
+def _normal_scores(name: str, values: Any) -> Tensor:
+    """Each column's ranks as Gaussian quantiles: the same information, with no scale or tails."""
+    from scipy.special import ndtri
+    from scipy.stats import rankdata
+
+    values = values.detach().cpu() if isinstance(values, Tensor) else values
+    try:
+        table = as_array(
+            checked_features(np.asarray(values)[:, None] if np.ndim(values) == 1 else values)
+        )
+    except DGIError as error:
+        raise DGIError(f"{name}: {error}") from error
+    if not table.shape[1]:
+        raise DGIError(f"{name} has no columns")
+    return torch.tensor(ndtri(rankdata(table, axis=0) / (len(table) + 1)), dtype=torch.float32)
+
+
+class _Side(nn.Module):
+    """A linear map plus a perceptron, and a term of its own, which meets a 1 on the other side."""
+
+    def __init__(self, columns: int, width: int, first: bool) -> None:
+        super().__init__()
+        self.first, self.linear = first, nn.Linear(columns, width + 1)
+        hidden = [nn.Linear(columns, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, _HIDDEN), nn.ReLU()]
+        self.sharpness = nn.Parameter(torch.zeros(()))
+        self.deep = nn.Sequential(*hidden, nn.Linear(_HIDDEN, width + 1))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        place, own = (self.linear(rows) + self.deep(rows)).tensor_split([-1], 1)
+        place = place * (_SHARPENING * self.sharpness).exp() / 2
+        # With these, the dot product is own + other's - distance² / 2.
+        terms = [own - place.square().sum(1, keepdim=True) / 2, torch.ones_like(own)]
+        return torch.cat([place, *(terms if self.first else terms[::-1])], 1)
+
+
+class _Pairs(nn.Module):
+    def __init__(self, x: Tensor, y: Tensor, bound: Bound) -> None:
+        super().__init__()
+        self.x, self.y = x, y
+        width = min(min(x.shape[1], y.shape[1]) + _SPARE_WIDTH, _MAX_WIDTH)
+        critic = Critic(_Side(x.shape[1], width, True), _Side(y.shape[1], width, False))
+        self.infomax = Infomax(critic, bound)
+
+    def contrast(self, rows: Tensor) -> Contrast:
+        own = Targets(torch.arange(len(rows), device=self.x.device))
+        return Contrast(self.x[rows], self.y[rows], own, marginal=True)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        loss: Tensor = self.infomax(self.contrast(rows))
+        return loss
+
+
+def _fit(model: _Pairs, training: Tensor, validation: Tensor, seed: int) -> None:
+    """In rounds. One that does no better on `validation` is undone, and the rate is halved."""
+    steps, rate, misses = _FIRST_STEPS, _LEARNING_RATE, 0
+    best, weights = float("inf"), deepcopy(model.state_dict())
+    batches, numbers = Indices(len(training), _BATCH, seed), count()
+    for _ in range(_ROUNDS):
+        settings = Settings(steps=steps, learning_rate=rate)
+        train(model, lambda _: training[batches(next(numbers))], settings)
+        with torch.no_grad():
+            loss = float(model(validation))
+        if loss < best:
+            best, weights = loss, deepcopy(model.state_dict())
+            steps = min(round(1.5 * steps), _MOST_STEPS)
+        else:
+            model.load_state_dict(weights)
+            rate, misses = rate / 2, misses + 1
+            if misses == _PATIENCE:
+                break
