@@ -91,14 +91,13 @@ class GraphFiles:
     def _compare_ids(self) -> None:
         edges, nodes, reading, listed = self._edges, self.nodes, self.reading, self.listed
         ids, path, linked = self.ids, edges.table.path, edges.sides[0] | edges.sides[1]
-        if listed and not linked[:listed].any():
-            in_edges, in_nodes = (
-                few(part[:3].to_pylist()) for part in (ids[listed:], ids[:listed])
-            )
-            raise DGIError(
-                f"no id is in both files: {path} has {in_edges}, and {nodes.names} has {in_nodes}; "
-                "see --id-column, --source-column and --target-column"
-            )
+        for name, has in nodes.listings(listed) if listed else ():
+            if not linked[:listed][has].any():
+                theirs, own = ids.filter(linked)[:3], ids[:listed].filter(has)[:3]
+                raise DGIError(
+                    f"no id is in both files: {path} has {few(theirs.to_pylist())}, and {name} has "
+                    f"{few(own.to_pylist())}; see --id-column, --source-column and --target-column"
+                )
         if nodes.numbered and len(ids) > listed:
             raise DGIError(
                 f"{nodes.numbered} has rows for the ids 0 to {listed - 1}, but {path} has "

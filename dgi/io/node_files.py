@@ -69,6 +69,12 @@ class NodeFiles:
         paths = [str(one.table.path) for one in self.tables]
         return " and ".join(paths) or str(self.numbered or "the feature matrix")
 
+    def listings(self, listed: int) -> list[tuple[str, NDArray[np.bool_]]]:
+        """Each file, with flags for those of the `listed` nodes that it has."""
+        names = [str(one.table.path) for one in self.tables]
+        own = [(name, rows >= 0) for name, rows in zip(names, self._rows, strict=False)]
+        return own or [(self.names, np.ones(listed, bool))]
+
     def attributes(self, numbering: Numbering) -> Iterator[Attributes]:
         """Those of all the listed nodes, in several parts only if `streams`."""
         if not self.streams:
@@ -141,7 +147,7 @@ class NodeFiles:
         if (marked[0] | marked[1]).all():
             return None
         called = [name for name in names if meaning.is_alike(name, key)]
-        if isinstance(first.table, Grid) and not first.table.has_header:
+        if not _has_names(first.table):
             called = []
         found = [name for name in names if flags(pc.is_in(edges.samples[name], ids)).any()]
         if len(fitting := called if len(called) == 1 else found) != 1:
@@ -157,7 +163,7 @@ class NodeFiles:
             self.tables[0].features.pop("label", None)
         for name in reading.id_column:
             if own is None:
-                self._everywhere(name)
+                self._everywhere(name, shared=True)
         for name in (*reading.exclude, *reading.label_column):
             for one, found in self._everywhere(name):
                 one.features.pop(found, None)
@@ -168,22 +174,30 @@ class NodeFiles:
         taken: set[str] = set()
         for place, one in enumerate(self.tables, 1):
             # Positions, and the tags of a JSON map, are names that any two files share by chance.
-            nameless = isinstance(one.table, Grid) and not one.table.has_header
+            nameless = not _has_names(one.table)
             if (nameless or one.table.names == ["id", "tags"]) and taken & {*one.features}:
                 one.features = {f"{name} of file {place}": name for name in one.features}
             taken |= {*one.features}
             labels = f"; labels, which training never sees, in {few(one.labels)}" * bool(one.labels)
             reading.note(f"{one.table.path}: ids from {one.key!r}{labels}")
 
-    def _everywhere(self, name: meaning.Name) -> list[tuple[NodeTable, str]]:
-        """The tables that have a column. One must."""
+    def _everywhere(self, name: meaning.Name, shared: bool = False) -> list[tuple[NodeTable, str]]:
+        """The tables that have a column, which may be given as FILE=COLUMN. One must."""
         if not self.tables:
             raise DGIError(f"there is no node table to have the column {name!r}; pass --nodes")
-        named = [one for one in self.tables if str(name) in one.table.positions] or self.tables
-        found = [(one, meaning.find_column(one.table, name)) for one in named]
-        if all(column is None for _, column in found):
-            meaning.column(self.tables[-1].table, name)
-        return [(one, column) for one, column in found if column is not None]
+        file, _, rest = str(name).partition("=")
+        tables = [one for one in self.tables if file in (str(one.table.path), one.table.path.name)]
+        tables, name = (tables, rest) if tables and rest else (self.tables, name)
+        columns = ((one, meaning.find_column(one.table, name)) for one in tables)
+        found = [(one, column) for one, column in columns if column is not None]
+        if meaning.is_position(name) and len(found) > 1:
+            found = [pair for pair in found if not _has_names(pair[0].table)] or found
+            if len(found) > 1 and not shared:
+                example = f"{found[-1][0].table.path.name}={name}"
+                raise DGIError(
+                    f"several node files have a column {name}; name one, as in {example}"
+                )
+        return found or [(tables[-1], meaning.column(tables[-1].table, name))]
 
     def _columns(self, one: NodeTable, part: Part) -> dict[str, Column]:
         return {
@@ -270,6 +284,10 @@ class NodeFiles:
             raise DGIError(f"{self.names} give {node} different values of {name!r}; rename one")
         decimal = one.decimal if one.decimal == other.decimal else "?"
         return Column(pc.coalesce(first, second), one.kind or other.kind, decimal)
+
+
+def _has_names(table: Table) -> bool:
+    return not isinstance(table, Grid) or table.has_header
 
 
 def _first_rows(nodes: NDArray[Any]) -> NDArray[Any]:

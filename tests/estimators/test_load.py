@@ -77,3 +77,12 @@ def test_a_stored_file_still_gives_its_vectors(name):
     vectors = dgi.load(stored / f"{name}.safetensors").transform(graph)
     _, *rows = (line.split(",")[1:] for line in (stored / f"{name}.csv").read_text().splitlines())
     np.testing.assert_allclose(vectors, np.array(rows, float), atol=1e-5)
+
+
+def test_a_stored_encoding_still_gives_its_vectors():
+    stored = Path(__file__).with_name("stored")
+    edges = {"source": [*"abcde"], "target": [*"bcdef"]}
+    graph = dgi.read_graph(edges, stored / "format-1-encoded-nodes.csv")
+    vectors = dgi.load(stored / "format-1-encoded.safetensors").transform(graph)
+    expected = dgi.read_embeddings(stored / "format-1-encoded.csv").vectors
+    np.testing.assert_allclose(vectors, expected, atol=1e-5)

@@ -138,6 +138,15 @@ def test_node_files_join_by_id(read):
     assert by_id(read(nodes=["a,1\nb,3\nc,5\n", "c,6\nb,4\na,2\n"])) == by_id(graph)
 
 
+def test_a_label_among_several_files(read):
+    nameless = ["a,1,2\nb,3,4\nc,5,6\n", "a,0\nb,1\nc,1\n"]
+    with pytest.raises(DGIError, match=r"as in nodes1\.csv=-1"):
+        read(nodes=nameless, label_column=-1)
+    assert by_id(read(nodes=nameless, label_column="nodes1.csv=-1"))["a"] == [1, 2]
+    assert by_id(read(nodes=[NODES, nameless[1]], label_column=-1))["a"] == [1, 2]
+    assert by_id(read(nodes=[NODES, "id,Y\na,7\nb,8\n"], label_column="y"))["a"] == [1]
+
+
 def test_a_json_map_lists_tags(write):
     tags = write("tags.json", '{"c": [7, 12], "a": ["7"], "b": []}')
     graph = read_graph(write("e.csv", EDGES), [write("n.csv", NODES), tags])
@@ -253,7 +262,11 @@ def test_the_order_of_rows_and_columns_has_no_effect(seed, featured):
         ({"nodes": NODES + "Total,9,12\n"}, "line 5: 'Total' looks like a row of totals"),
         ({"nodes": NODES + "b,0,0\n"}, "line 5: 'b' .* already the id on line 3"),
         ({"nodes": NODES + "d,0,inf\n"}, "line 5: 'inf' in column 'y' is not a finite"),
-        ({"nodes": ["id,z\nd,1\n", NODES + "d,oops,1\n"]}, "nodes1.csv, line 5: 'oops' .*--type"),
+        ({"nodes": [NODES, "id,z\nq,1\n"]}, "no id is in both .*nodes1.csv has 'q'"),
+        (
+            {"nodes": ["id,z\nd,1\nc,2\n", NODES + "d,oops,1\n"]},
+            "nodes1.csv, line 5: 'oops' .*--type",
+        ),
         ({"nodes": [NODES, "id,x\nb,9\n"]}, "give 'b' different values of 'x'"),
         ({"nodes": "id,x,x\na,1,2\n"}, "repeats the column name 'x'"),
         ({"edges": "s,t\n1,2\n", "nodes": ",user,x\n0,2,5\n1,1,6\n"}, "or --id-column 'user'"),
