@@ -22,7 +22,7 @@ def embed(
     ] = None,
     dim: Annotated[int | None, Option(help="Width of the embeddings.")] = None,
     structure: Annotated[
-        str | None, Option(help="always adds features from the edges to the nodes' own.")
+        str | None, Option(help="When to make features from the edges.", metavar="if-needed|always")
     ] = None,
     steps: options.Steps = None,
     batch_size: Annotated[int | None, Option(help="Train on samples of this many nodes.")] = None,

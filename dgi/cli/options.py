@@ -14,7 +14,8 @@ OUTPUT = Option(
     help="The embeddings: .parquet, .npz, .csv, .tsv, .txt (word2vec) or .projector.tsv.",
 )
 Nodes = Annotated[
-    list[Path] | None, Option(help="A table of nodes or a feature matrix; several join by id.")
+    list[Path] | None,
+    Option(help="A table of nodes or a feature matrix; several join by id.", metavar="FILE"),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Checkpoint = Annotated[Path | None, Option(help="Keep the state of training in this file.")]
