@@ -1,6 +1,6 @@
 """A graph, or a list of graphs, with labels and splits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -55,9 +55,14 @@ class Dataset:
         return self.graph.subgraph(np.flatnonzero(keep))
 
 
+def shuffled_splits(count: int, ends: Iterable[int], seeds: Iterable[int]) -> list[Split]:
+    """For each seed, a random order of the rows, cut where the three parts end."""
+    cuts, orders = [*ends], (np.random.default_rng(seed).permutation(count) for seed in seeds)
+    return [Split(*np.split(order, cuts)[:3]) for order in orders]
+
+
 def split_at_random(graph: Graph, labels: NDArray[np.int64]) -> Dataset:
     """For a data set that was published with no split."""
-    cuts = [len(labels) // 10, len(labels) // 5]
-    orders = (np.random.default_rng(n).permutation(len(labels)) for n in range(_RANDOM_SPLITS))
-    splits = [Split(*np.split(order, cuts)) for order in orders]
+    count = len(labels)
+    splits = shuffled_splits(count, [count // 10, count // 5, count], range(_RANDOM_SPLITS))
     return Dataset(graph, labels, splits, "random 10/10/80 splits")

@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from dgi.datasets import Split
+from dgi.datasets.dataset import shuffled_splits
 from dgi.errors import DGIError
 from dgi.evaluate.logistic import logistic_predictions
 from dgi.evaluate.multilabel import micro_f1, multilabel_predictions
@@ -29,8 +30,7 @@ def random_splits(count: int, sizes: Sequence[float], repeats: int, seed: int = 
         raise DGIError(
             f"{count:,} labelled nodes cannot be split into {','.join(f'{s:g}' for s in sizes)}"
         )
-    orders = (np.random.default_rng(seed + run).permutation(count) for run in range(repeats))
-    return [Split(*np.split(order, ends)[:3]) for order in orders]
+    return shuffled_splits(count, ends, range(seed, seed + repeats))
 
 
 def class_scores(
@@ -44,7 +44,7 @@ def class_scores(
     from threadpoolctl import threadpool_limits
 
     predict = partial(multilabel_predictions if several else logistic_predictions, vectors, values)
-    # NumPy's and SciPy's BLAS threads would fight; a split for each core is four times as fast.
+    # NumPy's and SciPy's BLAS threads would fight, so each core takes a split of its own.
     workers = 1 if several else min(torch.get_num_threads(), len(splits))
     with (
         warnings.catch_warnings(),

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from dgi.datasets import Split
 from dgi.errors import require_known
+from dgi.evaluate.score import unit_rows
 from dgi.graph import Features
 
 _STRENGTHS = (0.3, 3, 30, 300)
@@ -51,9 +52,7 @@ def best_logistic(
 def _unit_parts(
     vectors: Features, labels: NDArray[np.int64], split: Split
 ) -> list[tuple[Any, Any]]:
-    from sklearn.preprocessing import normalize
-
-    return [(normalize(vectors[rows]), labels[rows]) for rows in split]
+    return [(unit_rows(vectors[rows]), labels[rows]) for rows in split]
 
 
 def _chosen(

@@ -1,6 +1,8 @@
 """Cells as people write them: what counts as blank, and yes and no."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -35,6 +37,15 @@ class CellError(DGIError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return DGIError, (str(self),)
+
+
+@contextmanager
+def in_column(name: str) -> Iterator[None]:
+    try:
+        yield
+    except CellError as error:
+        error.column = name
+        raise
 
 
 def refuse(cells: pa.Array, wrong: Any, problem: str, flag: str | None = None) -> None:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -16,7 +15,7 @@ from numpy.typing import NDArray
 
 from dgi.errors import DGIError, few
 from dgi.features.attributes import Attributes, Column, Features, find_name
-from dgi.features.cells import CellError, booleans, is_list, refuse
+from dgi.features.cells import CellError, booleans, in_column, is_list, refuse
 from dgi.features.dates import date_kind, seconds
 from dgi.features.kinds import MAX_CATEGORIES, VECTOR_SEPARATOR, infer_kind
 from dgi.features.numbers import Numbers, numbers, plain_numbers
@@ -77,7 +76,7 @@ class Encoding:
         """The encoding that suits these columns, and their features."""
         fields, blocks = [], []
         for name, column in attributes.columns.items():
-            with _naming(name):
+            with in_column(name):
                 field, block = _fitted(name, column, attributes.text_model)
             fields.append(field)
             blocks.append(block)
@@ -90,7 +89,7 @@ class Encoding:
             raise DGIError(f"the nodes lack columns that the model reads: {few(missing)}")
         blocks = []
         for field in self.used:
-            with _naming(found[field.name]):
+            with in_column(found[field.name]):
                 blocks.append(_encoded(field, attributes.columns[found[field.name]]))
         return _side_by_side(blocks, attributes.rows)
 
@@ -132,15 +131,6 @@ class Encoding:
     @classmethod
     def from_json(cls, records: Sequence[Mapping[str, Any]]) -> Encoding:
         return cls(tuple(Field(**{**one, "tokens": tuple(one["tokens"])}) for one in records))
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except CellError as error:
-        error.column = name
-        raise
 
 
 def _fitted(name: str, column: Column, text_model: str | None) -> tuple[Field, Any]:
@@ -237,7 +227,7 @@ def _vectors(column: Column, width: int = 0) -> Any:
     cells = column.cells
     if is_list(cells) and pa.types.is_floating(cells.type.value_type):
         lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
-        values, rows = cells.flatten().to_numpy(zero_copy_only=False), None
+        values = cells.flatten().to_numpy(zero_copy_only=False)
     else:
         items, rows = pieces(cells, VECTOR_SEPARATOR)
         rows = rows[filled := pc.not_equal(items, "").fill_null(True).to_numpy(False)]

@@ -73,12 +73,13 @@ def _list_kind(cells: pa.Array) -> str:
     if is_list(cells) and pa.types.is_floating(cells.type.value_type):
         return "vector"
     items, rows = pieces(cells, VECTOR_SEPARATOR)
-    numeric = len(items) and plain_numbers(items, None) is not None
     lengths = pc.value_counts(pa.array(rows)).field("counts").unique()
-    fractions = numeric and pc.any(pc.match_substring(items, ".")).as_py()
+    if len(lengths) != 1 or plain_numbers(items, None) is None:
+        return "tags"
+    if pc.any(pc.match_substring(items, ".")).as_py():
+        return "vector"
     pairs = pa.table({"row": rows, "item": items}).group_by(["row", "item"]).aggregate([])
-    repeats = numeric and len(pairs) < (1 - _STRAY_SHARE) * len(items)
-    return "vector" if (fractions or repeats) and len(lengths) == 1 else "tags"
+    return "vector" if len(pairs) < (1 - _STRAY_SHARE) * len(items) else "tags"
 
 
 def _text_kind(name: str, texts: pa.Array) -> str:

@@ -19,7 +19,7 @@ from dgi.io.meaning import (
     stem,
 )
 from dgi.io.tables import Grid, Part, Row, Table
-from dgi.io.tables.files import flag
+from dgi.io.tables.files import either_flag, flag
 
 # Whether another file has any of some ids.
 Witness = Callable[[Collection[str]], bool]
@@ -148,7 +148,7 @@ def _unclear_start(table: Grid, row: Row) -> DGIError:
     return DGIError(
         f"{table.path}, {table.unit} {row.line}: {few(row.cells, 3)} looks like a header below "
         f"other rows; if so, pass {flag(table.path, 'skip-rows', row.line - 1)}, and otherwise "
-        f"{flag(table.path, 'header', 'yes')} or {flag(table.path, 'header', 'no')}"
+        f"{either_flag(table.path, 'header')}"
     )
 
 
@@ -194,7 +194,7 @@ def _is_header(
         return not any(cell in column for cell, column in zip(cells, columns, strict=False))
     raise DGIError(
         f"{table.path}, {table.unit} {row.line}: {few(cells, 3)} could be a header or data; "
-        f"pass {flag(table.path, 'header', 'yes')} or {flag(table.path, 'header', 'no')}"
+        f"pass {either_flag(table.path, 'header')}"
     )
 
 

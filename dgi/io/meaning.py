@@ -22,7 +22,7 @@ from dgi.features.cells import (
 )
 from dgi.features.dates import DATE, is_date
 from dgi.features.numbers import NUMBER, numbers, plain_numbers
-from dgi.io.tables import Grid, Part, Table
+from dgi.io.tables import Part, Table
 
 Name = str | int
 
@@ -52,7 +52,7 @@ _ALIKE = 0.3
 def column(table: Table, name: Name) -> str:
     """The column of that name in any letter case, or at that position, counted from 0."""
     if (found := find_column(table, name)) is None:
-        if isinstance(table, Grid) and not table.has_header:
+        if not table.has_header:
             last = len(table.names) - 1
             raise DGIError(
                 f"{table.path} has no header, so its columns are 0 to {last}, not {name}"

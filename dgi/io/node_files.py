@@ -23,7 +23,7 @@ from dgi.io import header, meaning
 from dgi.io.edge_file import EdgeFile
 from dgi.io.labels import Labels
 from dgi.io.reading import Reading
-from dgi.io.tables import Grid, Part, Table, read_matrix
+from dgi.io.tables import Part, Table, read_matrix
 
 if TYPE_CHECKING:
     from dgi.ops.numbering import Numbering
@@ -147,7 +147,7 @@ class NodeFiles:
         if (marked[0] | marked[1]).all():
             return None
         called = [name for name in names if meaning.is_alike(name, key)]
-        if not _has_names(first.table):
+        if not first.table.has_header:
             called = []
         found = [name for name in names if flags(pc.is_in(edges.samples[name], ids)).any()]
         if len(fitting := called if len(called) == 1 else found) != 1:
@@ -174,7 +174,7 @@ class NodeFiles:
         taken: set[str] = set()
         for place, one in enumerate(self.tables, 1):
             # Positions, and the tags of a JSON map, are names that any two files share by chance.
-            nameless = not _has_names(one.table)
+            nameless = not one.table.has_header
             if (nameless or one.table.names == ["id", "tags"]) and taken & {*one.features}:
                 one.features = {f"{name} of file {place}": name for name in one.features}
             taken |= {*one.features}
@@ -191,7 +191,7 @@ class NodeFiles:
         columns = ((one, meaning.find_column(one.table, name)) for one in tables)
         found = [(one, column) for one, column in columns if column is not None]
         if meaning.is_position(name) and len(found) > 1:
-            found = [pair for pair in found if not _has_names(pair[0].table)] or found
+            found = [pair for pair in found if not pair[0].table.has_header] or found
             if len(found) > 1 and not shared:
                 example = f"{found[-1][0].table.path.name}={name}"
                 raise DGIError(
@@ -284,10 +284,6 @@ class NodeFiles:
             raise DGIError(f"{self.names} give {node} different values of {name!r}; rename one")
         decimal = one.decimal if one.decimal == other.decimal else "?"
         return Column(pc.coalesce(first, second), one.kind or other.kind, decimal)
-
-
-def _has_names(table: Table) -> bool:
-    return not isinstance(table, Grid) or table.has_header
 
 
 def _first_rows(nodes: NDArray[Any]) -> NDArray[Any]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from dgi.errors import DGIError
 from dgi.features.cells import flags, matches, without_blanks
 from dgi.io.tables import Grid, Table
-from dgi.io.tables.files import flag
+from dgi.io.tables.files import either_flag
 
 # An accident is rarer than one id in so many.
 _RARITY = 20
@@ -21,7 +21,7 @@ def refuse_comments(table: Table, ids: pa.Array, only_first: NDArray[np.bool_]) 
     if isinstance(table, Grid) and table.dialect.comments is None:
         marked = flags(pc.starts_with(ids, "#"))
         if 0 < marked.sum() <= max(len(ids) / _RARITY, 1) and only_first[marked].all():
-            either = " or ".join(flag(table.path, "comments", way) for way in ("yes", "no"))
+            either = either_flag(table.path, "comments")
             name = ids[int(marked.argmax())].as_py()
             raise DGIError(
                 f"{table.path}: {name!r} could start a comment or an edge; pass {either}"

@@ -4,7 +4,7 @@ import gzip
 import io
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from shlex import quote
@@ -29,6 +29,10 @@ def extension(path: Path) -> str:
 def flag(path: Path, option: str, value: object) -> str:
     """The flag that sets an option for this file alone."""
     return f"--{option} {quote(f'{path.name}={value}')}"
+
+
+def either_flag(path: Path, option: str, values: Iterable[str] = ("yes", "no")) -> str:
+    return " or ".join(flag(path, option, value) for value in values)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import pyarrow as pa
 from dgi.errors import DGIError
 from dgi.features.numbers import decimal_marks
 from dgi.io.tables.dialect import Dialect
-from dgi.io.tables.files import flag
+from dgi.io.tables.files import either_flag
 from dgi.io.tables.table import Table
 
 _HEAD_ROWS, _HEAD_CELLS, _LEAST_HEAD_ROWS = 200, 20_000, 12
@@ -56,10 +56,11 @@ class Grid(Table):
         if not self.head:
             raise DGIError(f"{path} is empty")
         if dialect.comments is None:  # "#word" is a comment if it does not fit the table
+            width = self.width
             self.head = [
                 row
                 for row in self.head
-                if len(row.cells) == self.width or not row.cells[0].startswith(COMMENT_MARKS)
+                if len(row.cells) == width or not row.cells[0].startswith(COMMENT_MARKS)
             ]
         if len({len(row.cells) for row in self.head}) > 1:  # some rows may end in a delimiter
             used = max(at for row in self.head for at, cell in enumerate(row.cells, 1) if cell)
@@ -145,7 +146,7 @@ class Grid(Table):
             if verdict := self.is_data(row.cells):
                 yield row if len(row.cells) == len(self.names) else self._fitted(row)
             elif verdict is None:
-                either = " or ".join(flag(self.path, "comments", way) for way in ("yes", "no"))
+                either = either_flag(self.path, "comments")
                 raise DGIError(
                     f"{self.path}, {self.unit} {row.line}: {row.cells[0]!r} could start a comment "
                     f"or a row; pass {either}"

@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dgi.errors import DGIError
-from dgi.features.cells import CellError, as_text, flags, is_text, refuse
+from dgi.features.cells import CellError, as_text, flags, in_column, is_text, refuse
 from dgi.io.spreadsheet import unescape
-from dgi.io.tables.files import flag
+from dgi.io.tables.files import either_flag
 
 MAX_COLUMNS = 50_000
 PART_CELLS = 1 << 21
@@ -34,6 +34,11 @@ class Table(ABC):
     @abstractmethod
     def batches(self) -> Iterator[pa.Table]:
         """The rows, with columns in the order of `names`."""
+
+    @property
+    def has_header(self) -> bool:
+        """Otherwise its columns are named by their positions."""
+        return True
 
     def place(self, row: int) -> str:
         """Where a row is, for error messages: it may take a second read."""
@@ -76,7 +81,7 @@ class Table(ABC):
     def explain(self, error: CellError, row: int) -> DGIError:
         remedy = ""
         if error.flag:
-            remedy = f"; pass {' or '.join(flag(self.path, error.flag, mark) for mark in '.,')}"
+            remedy = f"; pass {either_flag(self.path, error.flag, '.,')}"
         return DGIError(f"{self.path}, {self.place(row)}: {error}{remedy}")
 
     @cached_property
@@ -130,9 +135,9 @@ class Part:
     def reading(self, name: str) -> Iterator[pa.Array]:
         """Yield a column's cells, and give an error about one of them its place."""
         try:
-            yield self.cells(name)
+            with in_column(name):
+                yield self.cells(name)
         except CellError as error:
-            error.column = name
             raise self.table.explain(error, self.start + error.row) from None
 
     def ids(self, name: str, escaped: bool = True) -> pa.Array:
