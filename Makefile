@@ -19,5 +19,5 @@ lint: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --only-binary :all: -c constraints.txt -e ".[dev,text]"
+	$(BIN)/python -m pip install --quiet --only-binary :all: -c constraints.txt -e ".[dev,audio,images,text]"
 	$(BIN)/python -c "open('$@', 'w')"

@@ -1,8 +1,10 @@
 """The error for input that the user can correct, and the wording that its messages share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
+from importlib import import_module
 from itertools import islice
+from typing import Any
 
 
 class DGIError(ValueError):
@@ -22,3 +24,26 @@ def require_known(kind: str, name: str, choices: Collection[str]) -> str:
     nearest = get_close_matches(str(name), choices, n=1)
     hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {few(choices, 20)}"
     raise DGIError(f"unknown {kind} {name!r}; {hint}")
+
+
+def rows_named(
+    ids: Sequence[str], wanted: Iterable[object] | None, thing: str = "input"
+) -> list[int]:
+    """Where each of `wanted` is in `ids`. None wants them all."""
+    if isinstance(wanted, str):
+        raise DGIError(f"ids must be a list, such as [{wanted!r}]")
+    if wanted is None:
+        return [*range(len(ids))]
+    row_of = {name: row for row, name in enumerate(ids)}
+    names = [*map(str, wanted.tolist() if hasattr(wanted, "tolist") else wanted)]
+    if unknown := [name for name in names if name not in row_of]:
+        raise DGIError(f"there is no {thing} {few(unknown)}")
+    return [row_of[name] for name in names]
+
+
+def require_extra(module: str, extra: str, job: str) -> Any:
+    """Import a module that only an extra installs."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise DGIError(f"{job} needs the extra: pip install '.[{extra}]'") from error

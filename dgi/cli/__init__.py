@@ -9,6 +9,8 @@ import typer
 
 from dgi import __version__
 from dgi.cli.convert import convert
+from dgi.cli.cpc import cpc
+from dgi.cli.devise import devise
 from dgi.cli.embed import embed
 from dgi.cli.evaluate import evaluate, similar
 from dgi.cli.options import is_leader
@@ -23,9 +25,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, embed, evaluate, convert, run):
+for command in (demo, embed, evaluate, convert, cpc, run):
     app.command()(command)
 app.command(context_settings={"ignore_unknown_options": True})(similar)  # an id may be -5
+app.add_typer(devise, name="devise")
 
 
 @app.callback(invoke_without_command=True)

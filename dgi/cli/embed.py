@@ -26,11 +26,11 @@ def embed(
     ] = None,
     steps: options.Steps = None,
     batch_size: Annotated[int | None, Option(help="Train on samples of this many nodes.")] = None,
-    seed: Annotated[int | None, Option(help="The same seed repeats a run.")] = None,
+    seed: options.Seed = None,
     device: options.Device = None,
     checkpoint: options.Checkpoint = None,
     resume: options.Resume = False,
-    save: Annotated[Path | None, Option(help="Write the model to this file.")] = None,
+    save: options.Save = None,
     load: Annotated[
         Path | None, Option(help="Use this model; it trains only with --steps.")
     ] = None,
@@ -45,14 +45,13 @@ def embed(
     """Train on your graph and export a vector for each node."""
     edges.stat()  # for a plain error about a missing file
     design = given(preset=preset, dim=dim, structure=structure)
-    if load and (fixed := design | given(holdout_edges=holdout_edges)):
-        flag = next(iter(fixed)).replace("_", "-")
-        raise DGIError(f"--{flag} cannot change a model opened with --load")
+    if load:
+        fixed = design | given(holdout_edges=holdout_edges)
+        options.refuse(fixed, "cannot change a model opened with --load")
     if options.is_distributed() and (report or holdout_edges is not None):
         raise DGIError("--report and --holdout-edges need one process; run them without torchrun")
-    inputs = [*edges.iterdir()] if edges.is_dir() else [edges]
     options.check_export(
-        output, save, checkpoint, report, inputs=[*inputs, *(nodes or []), load, only]
+        output, save, checkpoint, report, inputs=[edges, *(nodes or []), load, only]
     )
     import dgi
     from dgi import io, reports
@@ -61,7 +60,7 @@ def embed(
     running = given(device=device, distributed=options.is_distributed())
     training = given(seed=seed, batch_size=batch_size)
     if load:
-        model = reading["like"] = dgi.load(load, **running)
+        model = reading["like"] = options.loaded(load, "DGI", running)
         model.settings = replace(model.settings, **training)
     else:
         model = dgi.DGI(**running, **training, **design, **given(steps=steps))
@@ -86,10 +85,7 @@ def embed(
         model.fit(holdout.graph if holdout else graph, checkpoint=checkpoint, resume=resume)
     elif steps:
         model.partial_fit(graph, steps, checkpoint=checkpoint, resume=resume)
-    if save:
-        model.save(save)
-        if options.is_leader():
-            echo(f"wrote the model to {save}", err=True)
+    options.save(model, save)
     model.export(graph, output, ids)
 
     links = None

@@ -4,9 +4,13 @@ import os
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Option, echo
+
+from dgi.errors import DGIError
 
 Steps = Annotated[int | None, Option(help="Train for exactly this many steps.")]
+Seed = Annotated[int | None, Option(help="The same seed repeats a run.")]
+Save = Annotated[Path | None, Option(help="Write the model to this file.")]
 Device = Annotated[str | None, Option(help="auto (the default), cpu, cuda or cuda:N.")]
 OUTPUT = Option(
     "-o",
@@ -37,10 +41,36 @@ def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def check_export(output: Path, *others: Path | None, inputs: list[Path | None]) -> None:
-    """Refuse, before any training, outputs that could not be written after it."""
-    from dgi.io import check_outputs, export_paths
+def refuse(options: dict[str, Any], reason: str) -> None:
+    """Fail if there are any."""
+    for name in options:
+        raise DGIError(f"--{name.replace('_', '-')} {reason}")
 
-    exports = export_paths(output)
+
+def check_export(output: Path, *others: Path | None, inputs: list[Path | None]) -> None:
+    from dgi.io import export_paths
+
+    check_files(*export_paths(output), *others, inputs=inputs)
+
+
+def check_files(*outputs: Path | None, inputs: list[Path | None]) -> None:
+    """Refuse, before any training, outputs that could not be written after it."""
+    from dgi.io import check_outputs
+
     if is_leader():
-        check_outputs([*exports, *filter(None, others)], filter(None, inputs))
+        check_outputs(filter(None, outputs), filter(None, inputs))
+
+
+def loaded(path: Path, kind: str, running: dict[str, Any]) -> Any:
+    from dgi import load
+
+    if (model := load(path, **running)).kind != kind:
+        raise DGIError(f"{path} holds a {model.kind} model, and this command takes a {kind} one")
+    return model
+
+
+def save(model: Any, path: Path | None) -> None:
+    if path:
+        model.save(path)
+        if is_leader():
+            echo(f"wrote the model to {path}", err=True)

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 
 
 def run(
-    recipe: Annotated[str, Argument(help="cora, ppi, reddit and more, or a TOML file.")],
+    recipe: Annotated[
+        str, Argument(help="cora, ppi, cpc-fsdd, devise-cora and more, or a TOML file.")
+    ],
     output: Annotated[Path | None, OUTPUT] = None,
     seeds: Annotated[int, Option(help="Average over this many seeds.")] = 1,
     steps: Steps = None,
@@ -53,11 +55,11 @@ def _report(result: "Result") -> str:
     if result.seeds > 1:
         seeds, spread = f"mean of {result.seeds} seeds", f" +/- {result.std:.1f}"
     measure = f"test {result.metric} (%), {result.split}"
+    names = {"raw": "raw features", "untrained": "untrained encoder"}
     lines = [
         f"{result.recipe}: {measure}, {seeds}, {result.seconds:.1f} s",
-        f"  raw features       {result.baselines['raw']:.1f}",
-        f"  untrained encoder  {result.baselines['untrained']:.1f}",
-        f"  DGI                {result.mean:.1f}{spread}",
+        *(f"  {names.get(name, name):<18} {score:.1f}" for name, score in result.baselines.items()),
+        f"  {result.method:<18} {result.mean:.1f}{spread}",
     ]
     if result.published is not None:
         lines.append(f"  published          {result.published:.1f}")

@@ -1,9 +1,10 @@
-"""Benchmark graphs, with their labels beside them."""
+"""Benchmark data, with their labels beside them."""
 
 from collections.abc import Callable
 from functools import partial
 
 from dgi.datasets.benchmarks import load_facebook, load_pei, load_platonov, load_shchur
+from dgi.datasets.corpora import Recordings, ZeroShot, load_cifar100, load_cora_classes, load_fsdd
 from dgi.datasets.dataset import Dataset, Split
 from dgi.datasets.large import load_molbace, load_ogbn, load_reddit
 from dgi.datasets.lists import load_ppi, load_tu
@@ -11,7 +12,17 @@ from dgi.datasets.planetoid import load_planetoid
 from dgi.datasets.planted import planted_graph
 from dgi.errors import require_known
 
-__all__ = ["DATASETS", "Dataset", "Split", "load", "planted_graph"]
+__all__ = [
+    "DATASETS",
+    "RECORDINGS",
+    "ZERO_SHOT",
+    "Dataset",
+    "Recordings",
+    "Split",
+    "ZeroShot",
+    "load",
+    "planted_graph",
+]
 
 DATASETS: dict[str, Callable[[], Dataset]] = {
     "cora": partial(load_planetoid, "Cora"),
@@ -35,8 +46,10 @@ DATASETS: dict[str, Callable[[], Dataset]] = {
     "ogbg-molbace": load_molbace,
     "planted": planted_graph,
 }
+RECORDINGS = {"fsdd": load_fsdd}
+ZERO_SHOT = {"cifar100": load_cifar100, "cora": load_cora_classes}
 
 
 def load(name: str) -> Dataset:
-    """A data set by name, from the folder `DGI_DATA`, the user's cache or a download."""
+    """A graph data set by name, from the folder `DGI_DATA`, the user's cache or a download."""
     return DATASETS[require_known("data set", name.lower(), DATASETS)]()

@@ -4,9 +4,11 @@ import logging
 from dataclasses import replace
 
 from dgi.errors import DGIError
+from dgi.estimators.base import S
 from dgi.graph import Adjacency, Batches, GraphLists, Source, Streamed, Subgraphs, Walks, WholeGraph
+from dgi.nn import Encoder
 from dgi.settings import MULTISCALE, Settings
-from dgi.train import fits
+from dgi.train import Team, fits
 
 log = logging.getLogger(__name__)
 
@@ -16,12 +18,15 @@ _NODES_PER_LIST = 4096
 _PATIENCE_FACTOR = 10
 
 
-def placed(streamed: Streamed) -> Source:
+def placed(streamed: Streamed, own_encoder: object = None) -> Source:
     """The graph on the device, unless it is in a folder or too large."""
     graph = streamed.graph
     if graph.mapped or not fits(8 * graph.features.size + 16 * graph.num_edges, streamed.device):
         return streamed
-    return streamed.resident()
+    view = streamed.resident()
+    if isinstance(own_encoder, Encoder | None):
+        return view
+    return replace(view, table=view.table.to_dense())  # once, not at every step
 
 
 def choose_batches(streamed: Streamed, source: Source, settings: Settings) -> Batches:
@@ -52,11 +57,19 @@ def choose_batches(streamed: Streamed, source: Source, settings: Settings) -> Ba
     return Subgraphs(source, size, fanouts, seed)
 
 
-def scheduled(settings: Settings, batches: Batches, workers: int) -> Settings:
+def in_steps(settings: S, batches: Batches, team: Team, usual: int | None = None) -> S:
+    """`settings` with its epochs in steps. With neither, it has the `usual` steps."""
+    if settings.steps is not None:
+        return settings
+    if settings.epochs is None:
+        return replace(settings, steps=usual)
+    per_step = team.size * settings.accumulate
+    return replace(settings, steps=-(-settings.epochs * batches.per_epoch // per_step))
+
+
+def scheduled(settings: Settings, batches: Batches, team: Team) -> Settings:
     """`settings` with its epochs and patience in steps."""
-    if settings.steps is None and settings.epochs is not None:
-        per_step = workers * settings.accumulate
-        return replace(settings, steps=-(-settings.epochs * batches.per_epoch // per_step))
+    settings = in_steps(settings, batches, team)
     if isinstance(batches, Walks):
         return settings
     return replace(settings, patience=settings.patience * min(batches.per_epoch, _PATIENCE_FACTOR))

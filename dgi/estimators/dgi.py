@@ -1,40 +1,32 @@
 """The DGI estimator."""
 
-from __future__ import annotations
-
 import logging
-import tempfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import asdict, replace
-from pathlib import Path
-from typing import Any, Literal, Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
-import torch
+from torch import Tensor
 
-from dgi.errors import DGIError, require_known
-from dgi.estimators.assembly import Model, assemble, check_parts, copy_parts, output_width
+from dgi.errors import DGIError
+from dgi.estimators.assembly import DGI_PARTS, Model, assemble, output_width
+from dgi.estimators.base import Embedder, Record, Request, Stream
 from dgi.estimators.batching import choose_batches, placed, scheduled
-from dgi.estimators.inference import Vectors, joined, node_chunks, pooled, require_room
-from dgi.graph import Graph, Scaling, Schema, Source, Streamed, View, WholeGraph, as_graph
-from dgi.io import Embeddings, write_embeddings, write_model
+from dgi.estimators.graph_input import GraphInput, encoded, node_stream, require_edges
+from dgi.estimators.inference import Vectors, joined, pooled, require_room
+from dgi.estimators.parts import check_parts, copy_parts
+from dgi.graph import Graph, Scaling, Schema, Source, Streamed, WholeGraph, as_graph
 from dgi.io.atomic import PathLike
-from dgi.memory import require_memory
-from dgi.nn import Compose, Encoder, MultiScale
-from dgi.settings import CUSTOM, PARTS, Settings, resolve
-from dgi.train import Checkpoint, Team, pick_device, seeded, train
+from dgi.nn import Compose, MultiScale, as_encoder
+from dgi.settings import Settings, resolve
+from dgi.train import seeded
 
 log = logging.getLogger(__name__)
 
-# With its gradient, Adam's two moments and the best weights so far.
-_BYTES_PER_WEIGHT = 20
 
-Level = Literal["node", "graph"]
-
-
-class DGI:
+class DGI(Embedder[Settings, Model], kind="DGI"):
     """Deep Graph Infomax: node embeddings from edges and features, with no labels.
 
     `preset` is "auto"; the paper's "transductive", "sampled" or "multigraph"; or "infograph". Any
@@ -42,33 +34,25 @@ class DGI:
     `encoder`, `corruption`, `readout`, `critic` and `bound` each take a name or your own object.
     With `distributed`, the workers that torchrun started share every call, and the first writes.
 
-    After `fit`, `model_` holds the trained modules and `losses_` the loss of each step.
+    With `ids`, `embed` reads only the nodes within the model's reach of them. At the level "graph",
+    each graph of a list gets a vector, and its place in the list as its id.
     """
 
-    model_: Model
-    scaling_: Scaling
-    schema_: Schema
-    losses_: list[float]
+    input_: GraphInput
 
-    def __init__(
-        self,
-        preset: str = "auto",
-        *,
-        device: str | torch.device = "auto",
-        progress: bool = True,
-        cuda_graph: bool = False,
-        distributed: bool = False,
-        **settings: Any,
-    ) -> None:
+    def __init__(self, preset: str = "auto", *, cuda_graph: bool = False, **settings: Any) -> None:
         if isinstance(settings.get("corruption"), list | tuple):
             settings["corruption"] = Compose(*settings["corruption"])
-        self.parts = {k: v for k, v in settings.items() if k in PARTS and not isinstance(v, str)}
-        self.settings = resolve(preset, settings | dict.fromkeys(self.parts, CUSTOM))
-        check_parts(self.settings, self.parts)
-        self.device = pick_device(device, distributed)
-        self.team = Team(self.device if distributed else None)
-        self.progress = progress
+        super().__init__(preset=preset, **settings)
         self.cuda_graph = cuda_graph
+
+    @property
+    def schema_(self) -> Schema:
+        return self.input_.schema
+
+    @property
+    def scaling_(self) -> Scaling:
+        return self.input_.scaling
 
     def fit(self, graph: Any, *, checkpoint: PathLike | None = None, resume: bool = False) -> Self:
         """Train from the start on a `Graph`, or on anything that `as_graph` converts.
@@ -80,113 +64,70 @@ class DGI:
 
     def fit_transform(self, graph: Any) -> Vectors:
         require_room(graph := as_graph(graph), self.settings.dim)
-        source = self._fit(graph, None, False)
-        return joined(self._chunks(source), graph.num_nodes, self.settings.dim)
+        source, dim = self._fit(graph, None, False), self.settings.dim
+        chunks = encoded(self.model_.encoder, source, dim, self.team, None)
+        return joined(chunks, graph.num_nodes, dim)
 
     def partial_fit(
         self, graph: Any, steps: int, *, checkpoint: PathLike | None = None, resume: bool = False
     ) -> Self:
         """Train a fitted model for `steps` more, with all that `fit` measured unchanged."""
-        streamed = Streamed(self._conform(graph), self.scaling_, self.device)
-        _require_edges(streamed.graph)
+        self._require_fitted()
+        streamed = self.input_.streamed(graph, self.device)
+        require_edges(streamed.graph)
         # The weights enter the seed, or every call would draw the same batches again.
         seed = self.settings.seed
         for weights in self.model_.parameters():
             seed ^= zlib.crc32(weights.detach().cpu().numpy().tobytes())
         model, settings = deepcopy(self.model_), replace(self.settings, steps=steps, seed=seed)
         with seeded(seed, self.device):
-            source = self._placed(streamed)
-            self.losses_ = self._train(model, streamed, source, settings, checkpoint, resume)
+            source = placed(streamed, self.parts.get("encoder"))
+            self.losses_ = self._run(model, streamed, source, settings, checkpoint, resume)
         self.model_ = model
         return self
 
-    def transform(self, graph: Any) -> Vectors:
-        """A vector for each node, [nodes, dim], in the order of a graph that may be new."""
-        streamed = Streamed(self._conform(graph), self.scaling_, self.device)
-        return joined(self._chunks(streamed), streamed.num_nodes, self.settings.dim)
-
-    def embed(
-        self, graph: Any, ids: Iterable[object] | None = None, level: Level = "node"
-    ) -> Embeddings:
-        """Vectors with their ids: all of them, or `ids` in that order.
-
-        With `ids`, only the nodes within the model's reach of them are read. At the level "graph",
-        each graph of a list gets a vector, and its place in the list as its id.
-        """
-        names, chunks = self._embed(graph, ids, level)
-        return Embeddings(names, joined(chunks, len(names), self.settings.dim))
-
-    def export(
-        self, graph: Any, path: PathLike, ids: Iterable[object] | None = None, level: Level = "node"
-    ) -> None:
-        """Like `embed(...).save(path)`, but the vectors go to the file a chunk at a time."""
-        names, chunks = self._embed(graph, ids, level, Path(path).resolve().parent)
-        if self.team.leads:
-            write_embeddings(path, names, self.settings.dim, chunks)
-            log.info("wrote %s vectors of dim %d to %s", f"{len(names):,}", self.settings.dim, path)
-        for _ in chunks:  # the other workers' share
-            pass
-
-    def save(self, path: PathLike) -> None:
-        """Write one safetensors file, for `dgi.load`."""
-        self._require_fitted()
-        record = {
-            "estimator": "DGI",
-            "settings": asdict(self.settings),
-            "feature_names": self.scaling_.names,
-            **self.schema_.to_json(),
-        }
-        scaling = {"scaling.shift": self.scaling_.shift, "scaling.gain": self.scaling_.gain}
-        tensors = {name: torch.from_numpy(array) for name, array in scaling.items()}
-        if self.team.leads:
-            write_model(path, record, tensors | self.model_.state_dict())
-
-    def clone(self, **changes: Any) -> DGI:
-        """An unfitted model with the same settings and parts, but for `changes`."""
-        running: dict[str, Any] = {
-            "device": self.device,
-            "progress": self.progress,
-            "cuda_graph": self.cuda_graph,
-        }
-        return DGI(**running | asdict(self.settings) | self.parts | changes)
+    def clone(self, **changes: Any) -> Self:
+        fixed = {"cuda_graph": self.cuda_graph} | asdict(self.settings) | self.parts
+        return super().clone(**fixed | changes)
 
     def __repr__(self) -> str:
         preset = asdict(resolve(self.settings.preset, {}))
         changes = [f", {k}={v!r}" for k, v in asdict(self.settings).items() if v != preset[k]]
         return f"DGI({self.settings.preset!r}{''.join(changes)})"
 
+    def _resolve(self, given: Record) -> Settings:
+        settings = resolve(given["preset"], given)
+        check_parts(DGI_PARTS, settings, self.parts)
+        return settings
+
     def _fit(self, graph: Graph, checkpoint: PathLike | None, resume: bool) -> Source:
-        _require_edges(graph)
-        if self.settings.steps != 0:
+        require_edges(graph)
+        if (settings := self.settings).steps != 0:
             log.info("fitting %r to %r on %s", self, graph, self.device)
-        graph = (schema := Schema.of(graph, self.settings.structure == "always")).conform(graph)
-        scaling, settings = Scaling.fit(graph, self.settings.scaling), self.settings
-        size = _BYTES_PER_WEIGHT * len(scaling.gain) * settings.dim
-        require_memory(size, f"training on {len(scaling.gain):,} features", "lower dim")
-        source = self._placed(streamed := Streamed(graph, scaling, self.device))
+        structure = settings.structure == "always"
+        fitted, graph = GraphInput.fit(graph, settings.dim, settings.scaling, structure)
+        streamed = Streamed(graph, fitted.scaling, self.device)
+        source = placed(streamed, self.parts.get("encoder"))
         with seeded(settings.seed, self.device):
-            parts = copy_parts(self.parts)
+            parts = self._copied_parts()
             if "encoder" in parts:
                 settings = replace(settings, dim=output_width(parts["encoder"], source))
-            model = assemble(settings, parts, len(scaling.gain)).to(self.device)
+            model = assemble(settings, parts, fitted.width).to(self.device)
             if isinstance(model.encoder, MultiScale):
                 model.encoder.prepare(source, graph.columns.bipartite)
-            losses = self._train(model, streamed, source, settings, checkpoint, resume)
+            losses = self._run(model, streamed, source, settings, checkpoint, resume)
             if isinstance(model.encoder, MultiScale):
                 model.encoder.calibrate(source)
                 self.team.follow(model)
         # Only now, so that a failed fit leaves the last one whole.
-        self.model_, self.losses_, self.settings, self.scaling_ = model, losses, settings, scaling
-        self.schema_ = schema
+        self.model_, self.losses_, self.settings, self.input_ = model, losses, settings, fitted
         return source
 
-    def _placed(self, streamed: Streamed) -> Source:
-        source, encoder = placed(streamed), self.parts.get("encoder")
-        if isinstance(source, View) and not isinstance(encoder, Encoder | None):
-            return replace(source, table=source.table.to_dense())  # once, not at every step
-        return source
+    def _copied_parts(self) -> Record:
+        parts = copy_parts(self.parts)
+        return parts | {"encoder": as_encoder(parts["encoder"])} if "encoder" in parts else parts
 
-    def _train(
+    def _run(
         self,
         model: Model,
         streamed: Streamed,
@@ -195,8 +136,6 @@ class DGI:
         path: PathLike | None,
         resume: bool,
     ) -> list[float]:
-        if resume and path is None:
-            raise DGIError("to resume, name the checkpoint")
         if settings.steps == 0:
             model.eval()
             return []
@@ -207,66 +146,33 @@ class DGI:
         )
         if self.cuda_graph and (on_host or self.device.type != "cuda"):
             raise DGIError("cuda_graph needs a CUDA device, and the paper's named parts full-batch")
-        checkpoint = None
-        if path is not None:
-            run = {
-                "graph": streamed.graph.digest(),
-                "batch": batches.size,
-                "workers": self.team.size,
-            }
-            checkpoint = Checkpoint(path, resume, asdict(settings) | run)
-        losses = train(
-            model,
-            batches,
-            scheduled(settings, batches, self.team.size),
-            progress=self.progress,
-            cuda_graph=self.cuda_graph,
-            team=self.team,
-            checkpoint=checkpoint,
+        checkpoint = self._checkpoint(
+            path,
+            resume,
+            settings,
+            lambda: {"graph": streamed.graph.digest(), "batch": batches.size},
         )
-        log.info("%d steps took the loss from %.4f to %.4f", len(losses), losses[0], min(losses))
-        return losses
+        steps = scheduled(settings, batches, self.team)
+        return self._train(model, batches, steps, checkpoint, self.cuda_graph)
 
-    def _embed(
-        self, graph: Any, ids: Iterable[object] | None, level: Level, scratch: Path | None = None
-    ) -> tuple[Sequence[str], Iterator[Vectors]]:
-        require_known("level", level, ["node", "graph"])
-        graph, dim = self._conform(graph), self.settings.dim
-        streamed = Streamed(graph, self.scaling_, self.device)
-        if level == "graph":
-            if ids is not None:
-                raise DGIError("ids name nodes; for some of the graphs, pass a list of those")
-            sizes = np.array([graph.num_nodes]) if graph.sizes is None else graph.sizes
-            chunks, mean = self._chunks(streamed, None, scratch), self.settings.readout != "sum"
-            return [str(n) for n in range(len(sizes))], iter([pooled(chunks, sizes, dim, mean)])
-        if ids is None:
-            return graph.ids, self._chunks(streamed, None, scratch)
-        rows = np.array(graph.rows(ids), np.int64)
-        distinct, order = np.unique(rows, return_inverse=True)
-        found = self._chunks(streamed, distinct, scratch) if len(rows) else []
-        return [graph.ids[row] for row in rows], iter([joined(found, len(distinct), dim)[order]])
+    def _choices(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        return ("node", "graph"), ()
 
-    def _chunks(
-        self, source: Source, rows: Any = None, scratch: Path | None = None
-    ) -> Iterator[Vectors]:
-        """Only a graph in a folder has its large tables spilled, to `scratch` if that is given."""
-        if isinstance(source, Streamed) and rows is None:
-            require_room(source.graph, self.settings.dim)
-        mapped = isinstance(source, Streamed) and source.graph.mapped
-        scratch = (scratch or Path(tempfile.gettempdir())) if mapped else None
-        return node_chunks(self.model_.encoder, source, self.settings.dim, rows, scratch, self.team)
+    def _stream(self, data: Any, request: Request) -> Stream:
+        streamed, dim = self.input_.streamed(data, self.device), self.settings.dim
+        chunks = partial(encoded, self.model_.encoder, streamed, dim, self.team, request.scratch)
+        graph = streamed.graph
+        if request.level == "node":
+            return node_stream(graph, request.ids, dim, chunks)
+        if request.ids is not None:
+            raise DGIError("ids name nodes; for some of the graphs, pass a list of those")
+        sizes = np.array([graph.num_nodes]) if graph.sizes is None else graph.sizes
+        vectors = pooled(chunks(), sizes, dim, mean=self.settings.readout != "sum")
+        return Stream([str(n) for n in range(len(sizes))], dim, iter([vectors]))
 
-    def _conform(self, graph: Any) -> Graph:
-        self._require_fitted()
-        return self.schema_.conform(graph)
+    def _measured(self) -> tuple[Record, dict[str, Tensor]]:
+        return self.input_.state()
 
-    def _require_fitted(self) -> None:
-        if not hasattr(self, "model_"):
-            raise DGIError("the model is not fitted; call fit, or dgi.load a saved one")
-
-
-def _require_edges(graph: Graph) -> None:
-    if not graph.num_edges:
-        raise DGIError(
-            "the graph has no edges between different nodes, so there is nothing to learn"
-        )
+    def _restore(self, record: Record, tensors: dict[str, Tensor]) -> Model:
+        self.input_ = GraphInput.restore(record, tensors, self.settings.scaling)
+        return assemble(self.settings, self._copied_parts(), self.input_.width)

@@ -35,10 +35,28 @@ def node_chunks(
     else:  # the reach of a user's encoder is unknown, so it gets the whole graph
         whole = encoder(source.resident())
         chunks = [whole if rows is None else whole[rows]]
-    for chunk in chunks:
-        if not all(end.isfinite() for end in chunk.aminmax()):
-            raise DGIError("the vectors overflowed; a feature or a weight is far too large")
-        yield np.ascontiguousarray(chunk.float().cpu().numpy())
+    yield from map(checked, chunks)
+
+
+def checked(vectors: torch.Tensor) -> Vectors:
+    if not all(end.isfinite() for end in vectors.aminmax()):
+        raise DGIError("the vectors overflowed; a feature or a weight is far too large")
+    return np.ascontiguousarray(vectors.float().cpu().numpy())
+
+
+def as_rows(name: str, values: Any) -> torch.Tensor:
+    """Finite float32 numbers, [rows, ...]. A plain list of them is one column."""
+    values = values.detach().cpu().float().numpy() if isinstance(values, torch.Tensor) else values
+    try:
+        with np.errstate(over="ignore"):
+            rows = torch.from_numpy(np.array(values, np.float32, order="C", ndmin=1))
+    except (TypeError, ValueError) as error:
+        raise DGIError(f"{name} must be an array of numbers: {error}") from error
+    if not rows.numel():
+        raise DGIError(f"{name} must not be empty")
+    if not (finite := rows.reshape(len(rows), -1).isfinite().all(1)).all():
+        raise DGIError(f"{name} must be finite, and row {int(finite.byte().argmin())} is not")
+    return rows[:, None] if rows.ndim == 1 else rows
 
 
 def require_room(graph: Graph, dim: int) -> None:

@@ -16,8 +16,9 @@ from torch import Tensor, nn
 from dgi.errors import DGIError, require_known
 from dgi.graph import Indices, as_array
 from dgi.graph.graph import checked_features
+from dgi.methods import Method
 from dgi.mi import BOUNDS, NCE, SMILE, Bound, Contrast, Critic, Infomax, InfoNCE, Targets
-from dgi.settings import Settings
+from dgi.settings import Training
 from dgi.train import pick_device, seeded, train
 
 log = logging.getLogger(__name__)
@@ -117,21 +118,16 @@ class _Side(nn.Module):
         return torch.cat([place, *(terms if self.first else terms[::-1])], 1)
 
 
-class _Pairs(nn.Module):
+class _Pairs(Method):
     def __init__(self, x: Tensor, y: Tensor, bound: Bound) -> None:
-        super().__init__()
-        self.x, self.y = x, y
         width = min(min(x.shape[1], y.shape[1]) + _SPARE_WIDTH, _MAX_WIDTH)
         critic = Critic(_Side(x.shape[1], width, True), _Side(y.shape[1], width, False))
-        self.infomax = Infomax(critic, bound)
+        super().__init__(Infomax(critic, bound))
+        self.x, self.y = x, y
 
     def contrast(self, rows: Tensor) -> Contrast:
         own = Targets(torch.arange(len(rows), device=self.x.device))
         return Contrast(self.x[rows], self.y[rows], own, marginal=True)
-
-    def forward(self, rows: Tensor) -> Tensor:
-        loss: Tensor = self.infomax(self.contrast(rows))
-        return loss
 
 
 def _fit(model: _Pairs, training: Tensor, validation: Tensor, seed: int) -> None:
@@ -140,7 +136,7 @@ def _fit(model: _Pairs, training: Tensor, validation: Tensor, seed: int) -> None
     best, weights = float("inf"), deepcopy(model.state_dict())
     batches, numbers = Indices(len(training), _BATCH, seed), count()
     for _ in range(_ROUNDS):
-        settings = Settings(steps=steps, learning_rate=rate)
+        settings = Training(steps=steps, learning_rate=rate)
         train(model, lambda _: training[batches(next(numbers))], settings)
         with torch.no_grad():
             loss = float(model(validation))

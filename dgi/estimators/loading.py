@@ -3,14 +3,13 @@
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from dgi.errors import DGIError
-from dgi.estimators.assembly import assemble, copy_parts
-from dgi.estimators.dgi import DGI
-from dgi.graph import Scaling, Schema
+from dgi.estimators.base import ESTIMATORS, Record
 from dgi.io import read_model
 from dgi.io.atomic import PathLike
-from dgi.settings import CUSTOM, PARTS
+from dgi.settings import CUSTOM, NEEDED_PARTS, PARTS
 from dgi.train import seeded
 
 
@@ -21,8 +20,8 @@ def load(
     progress: bool = True,
     distributed: bool = False,
     **parts: Any,
-) -> DGI:
-    """Open a saved model.
+) -> Any:
+    """Open a saved model of any kind.
 
     The file holds weights and no code. If the model has an encoder of your own, or another part of
     yours with weights, pass a like one (`encoder=...`) to take them.
@@ -30,29 +29,35 @@ def load(
     record, tensors = read_model(path)
     if "checkpoint" in record:
         raise DGIError(f"{path} is a checkpoint, not a model; resume from it, and save the result")
+    running = {"device": device, "progress": progress, "distributed": distributed}
+    return restored(str(path), record, tensors, parts, running)
+
+
+def restored(
+    path: str, record: Record, tensors: dict[str, Tensor], parts: Record, running: Record
+) -> Any:
+    """The estimator whose `state()` this is."""
     try:
         saved = dict(record["settings"])
-        scaling = tensors.pop("scaling.shift").numpy(), tensors.pop("scaling.gain").numpy()
-        fitted = Scaling(saved["scaling"], record["feature_names"], *scaling)
-        schema = Schema.from_json(record)
-        custom = [kind for kind in PARTS if saved[kind] == CUSTOM]
+        if record["estimator"] not in ESTIMATORS:
+            raise DGIError(f"{path} holds a {record['estimator']!r}; upgrade dgi to read it")
+        custom = [kind for kind in PARTS if saved.get(kind) == CUSTOM]
+        if extra := parts.keys() - custom:
+            raise DGIError(f"{path} was not saved with a {extra.pop()} of your own")
+        for kind in custom:
+            weighty = any(name.startswith((f"{kind}.", f"infomax.{kind}.")) for name in tensors)
+            if kind not in parts and (weighty or kind in NEEDED_PARTS):
+                raise DGIError(
+                    f"{path} has your own {kind}; open it with dgi.load(path, {kind}=...)"
+                )
+        estimator = ESTIMATORS[record["estimator"]](**running | saved | parts)
+        with seeded(0, estimator.device):  # leaves the caller's random state alone
+            model = estimator._restore(record, tensors)
+        model.load_state_dict(tensors)
     except (KeyError, TypeError) as error:
         raise DGIError(f"{path} is damaged: cannot read {error}") from error
-    if extra := parts.keys() - custom:
-        raise DGIError(f"{path} was not saved with a {extra.pop()} of your own")
-    for kind in custom:
-        weighty = any(name.startswith((f"{kind}.", f"infomax.{kind}.")) for name in tensors)
-        if kind not in parts and (weighty or kind == "encoder"):
-            raise DGIError(f"{path} has your own {kind}; open it with dgi.load(path, {kind}=...)")
-
-    estimator = DGI(device=device, progress=progress, distributed=distributed, **saved | parts)
-    with seeded(0, estimator.device):  # leaves the caller's random state alone
-        model = assemble(estimator.settings, copy_parts(estimator.parts), len(fitted.gain))
-    try:
-        model.load_state_dict(tensors)
     except RuntimeError as error:
         detail = " ".join(str(error).split())
         raise DGIError(f"the weights in {path} do not fit the model: {detail}") from error
-    estimator.model_, estimator.scaling_ = model.to(estimator.device).eval(), fitted
-    estimator.schema_, estimator.losses_ = schema, []
+    estimator.model_, estimator.losses_ = model.to(estimator.device).eval(), []
     return estimator

@@ -10,6 +10,7 @@ from dgi.evaluate.multilabel import multilabel_probe
 from dgi.evaluate.probe import linear_probe
 from dgi.evaluate.score import Score
 from dgi.evaluate.summary import score_embeddings
+from dgi.evaluate.zero_shot import hierarchical_precision, hit_at_k, ranking_scores, seen_and_unseen
 
 __all__ = [
     "Holdout",
@@ -18,6 +19,8 @@ __all__ = [
     "class_scores",
     "cluster_scores",
     "geometry_scores",
+    "hierarchical_precision",
+    "hit_at_k",
     "hold_out",
     "linear_probe",
     "logistic_probe",
@@ -25,5 +28,7 @@ __all__ = [
     "nested_svm_probe",
     "ogb_probe",
     "random_splits",
+    "ranking_scores",
     "score_embeddings",
+    "seen_and_unseen",
 ]

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from dgi.graph import Features, as_array
-from dgi.settings import Settings
+from dgi.settings import Training
 from dgi.train import seeded, train
 
 
@@ -39,6 +39,6 @@ def linear_probe(
     with seeded(seed, known.device):
         classifier = _Classifier(known.shape[1], len(classes))
     batch = (known, torch.from_numpy(targets))
-    train(classifier, lambda _: batch, Settings(learning_rate=0.01, steps=100))
+    train(classifier, lambda _: batch, Training(learning_rate=0.01, steps=100))
     predicted = classes[classifier.linear(unknown).argmax(1).numpy()]
     return 100 * float(np.mean(predicted == labels[test_rows]))

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dgi.errors import DGIError
+from dgi.errors import DGIError, require_extra
 from dgi.features.cells import as_text
 
 log = logging.getLogger(__name__)
@@ -24,15 +24,10 @@ def sentence_vectors(cells: pa.Array, model: str) -> NDArray[np.float32]:
 
 @lru_cache(maxsize=1)
 def _encoder(model: str) -> Any:
-    try:
-        from sentence_transformers import SentenceTransformer
-    except ImportError as error:
-        raise DGIError(
-            f"the text model {model!r} needs the extra: pip install '.[text]'"
-        ) from error
+    library = require_extra("sentence_transformers", "text", f"the text model {model!r}")
     log.info("loading the text model %r", model)
     try:
-        return SentenceTransformer(model, trust_remote_code=False)
+        return library.SentenceTransformer(model, trust_remote_code=False)
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]
         raise DGIError(f"cannot load the text model {model!r}: {cause}") from error

@@ -7,14 +7,17 @@ from dgi.graph.batches import (
     Graphs,
     Indices,
     Neighbourhoods,
+    PathBatches,
+    Paths,
     Subgraphs,
     Walks,
     WholeGraph,
 )
-from dgi.graph.convert import as_graph, edge_matrix
+from dgi.graph.convert import as_graph, edge_matrix, is_graph
 from dgi.graph.edges import Edges
 from dgi.graph.graph import Graph, as_array
 from dgi.graph.hop import Hop, Kind
+from dgi.graph.sampler import Sampler
 from dgi.graph.scaling import Scaling
 from dgi.graph.schema import Schema
 from dgi.graph.source import Source, Streamed
@@ -35,6 +38,9 @@ __all__ = [
     "Kind",
     "Lazy",
     "Neighbourhoods",
+    "PathBatches",
+    "Paths",
+    "Sampler",
     "Scaling",
     "Schema",
     "Source",
@@ -48,4 +54,5 @@ __all__ = [
     "as_array",
     "as_graph",
     "edge_matrix",
+    "is_graph",
 ]

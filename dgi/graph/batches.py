@@ -82,6 +82,24 @@ class Walks(_OfNodes):
         return Neighbourhoods(self.source.features(torch.cat([nodes, ends])), self.size)
 
 
+class Paths(NamedTuple):
+    """`walks` is [batch, steps] of the nodes of `source`."""
+
+    source: Source
+    walks: Tensor
+
+
+class PathBatches(_OfNodes):
+    """A random walk of `length` nodes to each of some nodes."""
+
+    def __init__(self, source: Source, batch_size: int, length: int, seed: int = 0) -> None:
+        super().__init__(source, batch_size, seed)
+        self.length = length
+
+    def __call__(self, number: int) -> Paths:
+        return Paths(self.source, self.sampler.walks(self.nodes(number), self.length))
+
+
 class Subgraphs(_OfNodes):
     """Nodes with `fanouts[0]` neighbours each, `fanouts[1]` for each of all those, and so on."""
 

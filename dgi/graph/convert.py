@@ -46,6 +46,16 @@ def as_graph(source: Any, features: Any = None, *, directed: bool = False) -> Gr
     )
 
 
+def is_graph(source: Any) -> bool:
+    """Whether it is of a type that `as_graph` converts."""
+    if isinstance(source, list | tuple):
+        return bool(source) and is_graph(source[0])
+    foreign = [("torch_geometric.data", name) for name in ("Data", "Dataset")]
+    if any(_is_a(source, *kind) for kind in (*foreign, ("networkx", "Graph"))):
+        return True
+    return isinstance(source, Graph) or bool(sp.issparse(source))
+
+
 def edge_matrix(ends: NDArray[Any], weights: NDArray[Any] | None, nodes: int) -> sp.coo_array:
     """The adjacency of `ends`, [2, edges]. Repeats add their weights, or else count once."""
     if ends.ndim != 2 or len(ends) != 2 or ends.dtype.kind not in "iu":

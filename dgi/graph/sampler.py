@@ -22,10 +22,11 @@ class Sampler:
             None if edges.cumulative is None else read_only(edges.cumulative).to(device)
         )
 
-    def neighbours(self, nodes: Tensor, count: int = 1) -> Tensor:
+    def neighbours(self, nodes: Tensor, count: int = 1, chances: Tensor | None = None) -> Tensor:
         """`count` for each node, [nodes, count]. A node that no edge enters draws itself."""
         first, end = (self.offsets[at][:, None] for at in (nodes, nodes + 1))
-        chances = torch.rand(len(nodes), count, dtype=torch.float64, device=nodes.device)
+        if chances is None:
+            chances = torch.rand(len(nodes), count, dtype=torch.float64, device=nodes.device)
         if self.cumulative is None:
             entries = first + (chances * (end - first)).long()
         else:
@@ -33,6 +34,14 @@ class Sampler:
             entries = torch.searchsorted(self.cumulative, points, right=True) - 1
         drawn = self.sources.take(entries.minimum(end - 1))
         return drawn.where(end > first, nodes[:, None].to(drawn))
+
+    def walks(self, ends: Tensor, length: int, chances: Tensor | None = None) -> Tensor:
+        """[ends, length]: a walk along the edges to each end. `chances` replaces the draws."""
+        visited = [ends.to(self.sources.dtype)]
+        for step in range(length - 1):
+            own = None if chances is None else chances[:, step, None]
+            visited.append(self.neighbours(visited[-1], 1, own)[:, 0])
+        return torch.stack(visited[::-1], 1).long()
 
     def layers(
         self, nodes: Tensor, fanouts: Sequence[int], device: torch.device

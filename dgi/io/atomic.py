@@ -61,7 +61,8 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) 
             raise DGIError(f"cannot write {output}: its folder does not exist")
         if not all(os.access(part, os.W_OK) for part in (path, path.parent) if part.exists()):
             raise DGIError(f"cannot write {output}: permission denied")
-        if any(_same_file(path, other) for other in taken):
+        within = path.parents if path.exists() else ()
+        if any(_same_file(path, other) or other in within for other in taken):
             raise DGIError(f"cannot write {output}: this run also reads or writes that file")
         taken.append(path)
 

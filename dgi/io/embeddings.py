@@ -14,7 +14,7 @@ import pyarrow as pa
 import torch
 from numpy.typing import NDArray
 
-from dgi.errors import DGIError, few
+from dgi.errors import DGIError, few, rows_named
 from dgi.features import Attributes, CellError, Column, Encoding
 from dgi.features.cells import is_list
 from dgi.graph import Adjacency, as_array, as_graph
@@ -50,6 +50,11 @@ class Embeddings:
         """The row of each id, or -1."""
         return np.array([self._rows.get(str(name), -1) for name in ids], np.int64)
 
+    def select(self, ids: Iterable[object]) -> Embeddings:
+        """These, in that order."""
+        rows = rows_named(self.ids, ids, "vector for")
+        return Embeddings([self.ids[row] for row in rows], self.vectors[rows])
+
     def similar(self, id: object, k: int = 10) -> list[tuple[str, float]]:
         """The `k` other ids nearest by cosine, each with it, the nearest first."""
         if k < 1:
@@ -75,7 +80,7 @@ class Embeddings:
 
     def to_networkx(self, graph: Any, name: str = "embedding") -> Any:
         """Set the attribute `name` of each node of a networkx graph, and return the graph."""
-        for node, vector in zip(graph, self._of(list(graph)), strict=True):
+        for node, vector in zip(graph, self.select(graph).vectors, strict=True):
             graph.nodes[node][name] = vector
         return graph
 
@@ -85,14 +90,8 @@ class Embeddings:
 
         graph = as_graph(graph)
         edges = Adjacency(graph.adjacency, graph.directed, torch.device("cpu"))
-        x = torch.from_numpy(self._of(graph.ids))
+        x = torch.from_numpy(self.select(graph.ids).vectors)
         return Data(x, edges.edge_index, edge_weight=edges.edge_weight, ids=list(graph.ids))
-
-    def _of(self, ids: Sequence[object]) -> NDArray[np.float32]:
-        if ((rows := self.find(ids)) < 0).any():
-            missing = [str(name) for name, row in zip(ids, rows, strict=True) if row < 0]
-            raise DGIError(f"there is no vector for {few(missing)}")
-        return self.vectors[rows]
 
     @cached_property
     def _rows(self) -> dict[str, int]:

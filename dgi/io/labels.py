@@ -42,7 +42,9 @@ class Labels:
     names: Sequence[str]
 
     @classmethod
-    def of(cls, ids: Sequence[str], columns: Mapping[str, Column]) -> Labels:
+    def of(
+        cls, ids: Sequence[str], columns: Mapping[str, Column], most: int | None = MAX_CLASSES
+    ) -> Labels:
         """From a column of classes or of tags, or from several of yes and no. Blanks are left out.
 
         An id with several rows has all their labels. Of other columns, the first is taken.
@@ -60,10 +62,10 @@ class Labels:
                 log.warning("of the label columns, only %r is scored", name)
             found = _label_tokens(name, column)
             names, known, several = sorted(vocabulary(found)), owners[found.rows], False
-            if not 2 <= len(names) <= MAX_CLASSES:
+            if most is not None and not 2 <= len(names) <= most:
                 raise DGIError(
                     f"the labels in {name!r} have {len(names):,} different values; "
-                    f"scoring takes 2 to {MAX_CLASSES:,}, so bin or group them"
+                    f"scoring takes 2 to {most:,}, so bin or group them"
                 )
         known = np.unique(known)
         table = flag_matrix(Tokens(found.texts, owners[found.rows]), names, len(coded.dictionary))[
@@ -80,6 +82,7 @@ def read_labels(
     *,
     id_column: meaning.Name | None = None,
     ids: Sequence[str] = (),
+    most: int | None = MAX_CLASSES,
     **dialect: Any,
 ) -> Labels:
     """From a table, or the nodes of a graph file. `ids` helps to tell which column has the ids."""
@@ -88,7 +91,7 @@ def read_labels(
     names = [meaning.column(part.table, name) for name in wanted]
     names = names or [meaning.label_column(part.table, key)]
     own = _on_their_side(part.ids(key).to_pylist(), key, ids)
-    return Labels.of(own, {name: Column(part.cells(name)) for name in names})
+    return Labels.of(own, {name: Column(part.cells(name)) for name in names}, most)
 
 
 def read_split(source: Any, ids: Sequence[str] = (), **dialect: Any) -> dict[str, list[str]]:
@@ -96,9 +99,7 @@ def read_split(source: Any, ids: Sequence[str] = (), **dialect: Any) -> dict[str
     part, key = _keyed(source, ["split"], None, ids, dialect, "split")
     name = meaning.find_column(part.table, "split") or part.table.names[-1]
     own = part.ids(key)
-    with part.reading(key) as cells:
-        first = pc.index_in(own, own).to_numpy()
-        refuse(cells, first != np.arange(len(own)), "is listed twice")
+    _require_distinct(part, key, own)
     with part.reading(name) as cells:
         members = {which: matches(as_text(cells), words) for which, words in _PARTS.items()}
         filled = flags(pc.not_equal(as_text(cells), ""))
@@ -109,6 +110,20 @@ def read_split(source: Any, ids: Sequence[str] = (), **dialect: Any) -> dict[str
     }
 
 
+def read_descriptions(source: Any, **dialect: Any) -> dict[str, str]:
+    """From a table of two columns: a label, and a text about it."""
+    table = open_table(source, Dialects(dialect, [source]), "description")
+    header.settle(table, ["description", "text", *meaning.LABELS], 1, None)
+    if len(names := [name for name in table.names if not meaning.is_row_number(name)]) != 2:
+        raise DGIError(
+            f"{table.path} must have labels and descriptions, not the columns {few(names)}"
+        )
+    own = (part := next(table.parts(whole=True))).ids(names[0])
+    _require_distinct(part, names[0], own)
+    texts = as_text(part.cells(names[1])).fill_null("")
+    return dict(zip(own.to_pylist(), texts.to_pylist(), strict=True))
+
+
 def read_ids(path: PathLike) -> list[str]:
     """One id on each line."""
     with open_text(Path(path), Dialect()) as text:
@@ -116,6 +131,11 @@ def read_ids(path: PathLike) -> list[str]:
     if not lines:
         raise DGIError(f"{path} lists no ids")
     return list(unescape(as_text(pa.array(lines))).to_pylist())
+
+
+def _require_distinct(part: Part, key: str, ids: pa.Array) -> None:
+    with part.reading(key) as cells:
+        refuse(cells, pc.index_in(ids, ids).to_numpy() != np.arange(len(ids)), "is listed twice")
 
 
 def _label_tokens(name: str, column: Column) -> Tokens:

@@ -35,7 +35,10 @@ END_NAMES = (
 _SOURCES, _TARGETS = zip(*END_NAMES, strict=True)
 IDS = ("id", "node")
 WEIGHTS = ("weight", "weights", "edgeweight")
-LABELS = ("label", "labels", "class", "y")
+_CLASSES = ("label", "labels", "class")
+LABELS = (*_CLASSES, "y")
+TIMES = ("timestamp", "datetime", "time", "date", "step", "timestep", "t")
+_SERIES = ("id", "series", "sequence", "unique", "item", "case", "sample", "recording")
 NEVER_ENDS = (
     *("edge", "index", "time", "timestamp", "date"),
     *("type", "label", "relation", "relationship", "predicate", "interaction"),
@@ -144,6 +147,38 @@ def label_column(table: Table, key: str) -> str:
     if found := rest[0] if len(rest) == 1 else _called(rest, LABELS):
         return found
     raise DGIError(f"{table.path}: say with --label-column which has the labels, of {few(rest)}")
+
+
+def series_columns(
+    first: Part, key: Name | None, time: Name | None, exclude: Sequence[Name]
+) -> tuple[str | None, str | None, list[str]]:
+    """Of a table with a row for each step: the series' id, the time, and the channels."""
+    table = first.table
+    key, time = (None if name is None else column(table, name) for name in (key, time))
+    taken = {key, time, *(column(table, name) for name in exclude)}
+    rest = [name for name in table.names if name not in taken]
+    time = time or _called(rest, TIMES)
+    if time is None and is_date(first.cells(table.names[0])):  # a DataFrame's index
+        time = table.names[0]
+    rest = [n for n in rest if n != time and not is_row_number(n) and not is_empty(first, n)]
+    ids = [name for name in rest if re.search(r"[\W_](?i:id)$|[a-z](Id|ID)$", name)]
+    if key is None and (key := _called(rest, _SERIES)) is None and len(ids) == 1:
+        key = ids[0]
+    if doubtful := [
+        name for name in rest if name != key and (name in ids or stem(name) in _CLASSES)
+    ]:
+        raise DGIError(
+            f"{table.path}: {few(doubtful)} may be no measurement; name it with --exclude or "
+            "--id-column, or rename it to keep it as a channel"
+        )
+    return key, time, [name for name in rest if name != key]
+
+
+def holds_edges(table: Table) -> bool | None:
+    """Whether its columns are named as those of edges or of series are, if as either."""
+    if _named_pairs(table.names):
+        return True
+    return False if _called(table.names, TIMES) else None
 
 
 def is_row_number(name: str) -> bool:

@@ -1,11 +1,12 @@
 """The model file: safetensors with one JSON record as metadata. Nothing in it is pickled."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from dgi.errors import DGIError
@@ -35,3 +36,12 @@ def read_model(path: PathLike) -> tuple[dict[str, Any], dict[str, Tensor]]:
     if newer:
         raise DGIError(f"{path} has model format {record['format']}; upgrade dgi to read it")
     return record, tensors
+
+
+def packed(names: Sequence[str]) -> Tensor:
+    """As the bytes of a JSON list. safetensors refuses metadata of over 100 MB."""
+    return torch.frombuffer(bytearray(json.dumps([*names]).encode()), dtype=torch.uint8)
+
+
+def unpacked(tensor: Tensor) -> list[str]:
+    return [*json.loads(tensor.numpy().tobytes())]

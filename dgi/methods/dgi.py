@@ -1,16 +1,17 @@
 """Deep Graph Infomax (Veličković et al., ICLR 2019), and InfoGraph (Sun et al., ICLR 2020)."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from dgi.errors import DGIError
 from dgi.graph import Graphs, View
+from dgi.methods.method import Method
 from dgi.mi import Contrast, Groups, Infomax, Noise
 from dgi.nn import Corruption, Encoder, MeanReadout, Readout
 from dgi.ops import dense
 
 
-class DeepGraphInfomax(nn.Module):
+class DeepGraphInfomax(Method):
     """Learns to tell a graph's patches from others, given the graph's summary.
 
     The others are those of a corrupted graph or, with no `corruption`, the rest of the batch's.
@@ -19,11 +20,10 @@ class DeepGraphInfomax(nn.Module):
     def __init__(
         self, encoder: Encoder, corruption: Corruption | None, readout: Readout, infomax: Infomax
     ) -> None:
-        super().__init__()
+        super().__init__(infomax)
         self.encoder = encoder
         self.corruption = corruption
         self.readout = readout
-        self.infomax = infomax
 
     def contrast(self, batch: View | Graphs) -> Contrast:
         real = batch if isinstance(batch, Graphs) else Graphs(batch, [batch.adjacency.shape[0]])
@@ -46,11 +46,6 @@ class DeepGraphInfomax(nn.Module):
         ids = (_places(real), torch.cat([_owners(real), _owners(fake)]))
         noise = torch.arange(len(patches), device=patches.device) >= count
         return Contrast(summaries, patches, Groups(*ids, noise, scopes=ids))
-
-    def forward(self, batch: View | Graphs) -> Tensor:
-        """The loss."""
-        loss: Tensor = self.infomax(self.contrast(batch))
-        return loss
 
     def _summaries(self, patches: Tensor, sizes: list[int]) -> Tensor:
         return torch.stack([self.readout(part) for part in patches.split(sizes)])

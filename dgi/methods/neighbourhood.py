@@ -1,22 +1,21 @@
 """Infomax between a node and the summary of its neighbourhood."""
 
 import torch
-from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from dgi.graph import Neighbourhoods
+from dgi.methods.method import Method
 from dgi.mi import Contrast, Infomax, Targets
 from dgi.nn import FeatureDropout, MultiScale
 
 
-class NeighbourhoodInfomax(nn.Module):
+class NeighbourhoodInfomax(Method):
     """Learns to pick, from a node's patch, the summary of its own neighbourhood among others."""
 
     def __init__(self, encoder: MultiScale, dropout: FeatureDropout, infomax: Infomax) -> None:
-        super().__init__()
+        super().__init__(infomax)
         self.encoder = encoder
         self.dropout = dropout
-        self.infomax = infomax
 
     def contrast(self, batch: Neighbourhoods) -> Contrast:
         patches = self.encoder.patches(self.dropout.of_table(batch.table))
@@ -27,8 +26,3 @@ class NeighbourhoodInfomax(nn.Module):
         nodes, summaries = (pad(side - side.mean(0), padding) for side in (nodes, summaries))
         own = Targets(torch.arange(batch.nodes, device=nodes.device))
         return Contrast(nodes, summaries, own)
-
-    def forward(self, batch: Neighbourhoods) -> Tensor:
-        """The loss."""
-        loss: Tensor = self.infomax(self.contrast(batch))
-        return loss

@@ -5,13 +5,14 @@ from dgi.mi.bounds import (
     NCE,
     NWJ,
     SMILE,
+    Attraction,
     Bound,
     DonskerVaradhan,
     HingeRank,
     InfoNCE,
     JensenShannon,
 )
-from dgi.mi.critics import CRITICS, Bilinear, Cosine, Critic, Dot, Separable
+from dgi.mi.critics import CRITICS, Bilinear, Cosine, Critic, Distance, Dot, Separable
 from dgi.mi.infomax import Contrast, Infomax
 from dgi.mi.pairings import Groups, Noise, Pairing, Pairs, Targets
 
@@ -21,11 +22,13 @@ __all__ = [
     "NCE",
     "NWJ",
     "SMILE",
+    "Attraction",
     "Bilinear",
     "Bound",
     "Contrast",
     "Cosine",
     "Critic",
+    "Distance",
     "DonskerVaradhan",
     "Dot",
     "Groups",

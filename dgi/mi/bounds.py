@@ -170,6 +170,13 @@ class HingeRank(Averaged):
         return pairs.sum_positive(losses), pairs.positive_count
 
 
+class Attraction(Averaged):
+    """-mean p, with no use for negatives. On `Distance` it is least squares, so fix one side."""
+
+    def reduce(self, pairs: Pairs) -> tuple[Tensor, ...]:
+        return -pairs.sum_positive(pairs.positive), pairs.positive_count
+
+
 def _mean(totals: Tensor, counts: Tensor) -> Tensor:
     return totals.sum() / counts.sum().clamp(min=1)
 

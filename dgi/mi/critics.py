@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
@@ -48,6 +49,16 @@ class Cosine(Critic):
     def __init__(self, temperature: float = 1.0) -> None:
         unit = partial(normalize, dim=-1)
         super().__init__(unit, unit, temperature)
+
+
+class Distance(Critic):
+    """-|a - c|², as the dot product of (2a, -|a|², -1) and (c, 1, |c|²)."""
+
+    def forward(self, anchors: Tensor, candidates: Rows) -> tuple[Tensor, Rows]:
+        a, c = anchors, dense(candidates)
+        own, other = a.square().sum(-1, keepdim=True), c.square().sum(-1, keepdim=True)
+        queries = torch.cat([2 * a, -own, -torch.ones_like(own)], -1)
+        return queries, torch.cat([c, torch.ones_like(other), other], -1)
 
 
 class _Projection(nn.Linear):

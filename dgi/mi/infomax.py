@@ -12,7 +12,7 @@ from dgi.errors import DGIError
 from dgi.mi.bounds import Averaged, Bound
 from dgi.mi.critics import Critic
 from dgi.mi.pairings import Pairing
-from dgi.ops import Rows, dense
+from dgi.ops import Rows, dense, matmul
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def _scores(queries: Tensor, keys: Rows) -> Tensor:
     elif len(queries) == 1:
         scores = (keys @ queries.squeeze(0)).unsqueeze(0)
     else:
-        scores = queries @ dense(keys).T
+        scores = matmul(queries, dense(keys).T)
     # Half precision is too coarse for the exponentials in the bounds.
     return scores.to(torch.promote_types(scores.dtype, torch.float32))
 

@@ -1,20 +1,26 @@
-"""DGI's swappable parts, as plain torch modules."""
+"""The swappable parts, as plain torch modules."""
 
 from dgi.nn.corruptions import CORRUPTIONS, Compose, Corruption, EdgeFlips, FeatureDropout, Shuffle
 from dgi.nn.encoders import ENCODERS, GCN, GIN, DenseSkipMeanPool, MeanPool, Sage, SkipMeanPool
 from dgi.nn.layered import Encoder, Inputs, Layered, Streaming
 from dgi.nn.multiscale import MultiScale
-from dgi.nn.pyg import PyGEncoder
+from dgi.nn.pyg import PyGEncoder, as_encoder
 from dgi.nn.readouts import READOUTS, AttentionReadout, MaxReadout, MeanReadout, Readout, SumReadout
+from dgi.nn.temporal import CONTEXTS, STEP_ENCODERS, AlongWalks, Context
+from dgi.nn.vision import Vision
 
 __all__ = [
+    "CONTEXTS",
     "CORRUPTIONS",
     "ENCODERS",
     "GCN",
     "GIN",
     "READOUTS",
+    "STEP_ENCODERS",
+    "AlongWalks",
     "AttentionReadout",
     "Compose",
+    "Context",
     "Corruption",
     "DenseSkipMeanPool",
     "EdgeFlips",
@@ -33,4 +39,6 @@ __all__ = [
     "SkipMeanPool",
     "Streaming",
     "SumReadout",
+    "Vision",
+    "as_encoder",
 ]

@@ -67,6 +67,10 @@ class PyGEncoder(Encoder):
         return bool((one - other).abs().max() > 1e-5 * one.abs().max())
 
 
+def as_encoder(module: nn.Module) -> Encoder:
+    return module if isinstance(module, Encoder) else PyGEncoder(module)
+
+
 def _weights(view: View) -> Tensor:
     weights, edges = view.adjacency.edge_weight, view.adjacency.edge_index.shape[1]
     return torch.ones(edges, device=view.device) if weights is None else weights

@@ -4,6 +4,7 @@ from dgi.ops.activation import Activated, Rows, dense
 from dgi.ops.aggregation import Term, aggregate
 from dgi.ops.buffers import recycling
 from dgi.ops.convolution import biased_prelu, convolve, propagate
+from dgi.ops.products import matmul, top_k
 from dgi.ops.sparse import SparseMatrix
 from dgi.ops.strips import padded, padded_width
 from dgi.ops.tables import Table, product, read_only, squared_lengths, take, transposed
@@ -18,6 +19,7 @@ __all__ = [
     "biased_prelu",
     "convolve",
     "dense",
+    "matmul",
     "padded",
     "padded_width",
     "product",
@@ -26,5 +28,6 @@ __all__ = [
     "recycling",
     "squared_lengths",
     "take",
+    "top_k",
     "transposed",
 ]

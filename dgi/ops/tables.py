@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from dgi.ops.aggregation import Term, aggregate
+from dgi.ops.products import matmul
 from dgi.ops.sparse import SparseMatrix
 
 Table = Tensor | SparseMatrix
@@ -16,7 +17,7 @@ Table = Tensor | SparseMatrix
 def product(table: Table, matrix: Tensor) -> Tensor:
     """`table @ matrix`."""
     if isinstance(table, Tensor):
-        return table @ matrix
+        return matmul(table, matrix)
     if matrix.shape[1] == 0:
         return matrix.new_empty(len(table), 0)
     if matrix.shape[1] == 1 and matrix.is_cpu and not matrix.requires_grad:

@@ -1,10 +1,13 @@
 """Scoring one seed's vectors in the way that suits a data set."""
 
+from typing import Any
+
 import numpy as np
 
 from dgi import evaluate
 from dgi.datasets import Dataset, Split
-from dgi.estimators import DGI
+from dgi.estimators.base import Embedder
+from dgi.estimators.graph_input import GraphInput
 from dgi.estimators.inference import pooled
 from dgi.graph import Features, as_array
 
@@ -15,6 +18,7 @@ class Probe:
     def __init__(self, data: Dataset, name: str, seed: int, paper: bool) -> None:
         self.data, self.name, self.seed, self.paper = data, name, seed, paper
         self.labels, self.rows = data.labels, None
+        self.level = None if data.level == "node" else data.level
         self.split = data.split(seed) if data.splits else None
         # Of a graph in a folder, only the labelled nodes' vectors need fit in memory.
         if self.split and data.graph.mapped and sum(map(len, self.split)) < len(data.labels):
@@ -23,15 +27,15 @@ class Probe:
             self.split = Split(*np.split(np.arange(len(self.rows)), cuts))
             self.labels = data.labels[self.rows]
 
-    def embedded(self, model: DGI) -> Features:
+    def embedded(self, model: Embedder[Any, Any]) -> Features:
         graph = self.data.graph
         ids = None if self.rows is None else [graph.ids[row] for row in self.rows]
-        return model.embed(graph, ids, self.data.level).vectors
+        return model.embed(graph, ids, self.level).vectors
 
-    def raw(self, model: DGI) -> Features:
+    def raw(self, reader: GraphInput) -> Features:
         """The features as the model scales them, summed over each graph at that level."""
-        graph = model.schema_.conform(self.data.graph)
-        features = model.scaling_.apply(graph, self.rows)
+        graph = reader.schema.conform(self.data.graph)
+        features = reader.scaling.apply(graph, self.rows)
         if self.data.level == "node" or graph.sizes is None:
             return features
         return pooled([as_array(features)], graph.sizes, features.shape[1], mean=False)

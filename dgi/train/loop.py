@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from dgi.errors import DGIError
 from dgi.ops import recycling
-from dgi.settings import Settings
+from dgi.settings import Training
 from dgi.train.adam import Adam
 from dgi.train.checkpoint import Checkpoint
 from dgi.train.devices import seed_torch
@@ -21,7 +21,7 @@ from dgi.train.team import Team
 def train(
     model: nn.Module,
     batches: Callable[[int], object],
-    settings: Settings,
+    settings: Training,
     *,
     progress: bool = False,
     cuda_graph: bool = False,
@@ -66,8 +66,8 @@ def train(
 class _Run:
     """All that changes from step to step."""
 
-    def __init__(self, model: nn.Module, settings: Settings) -> None:
-        self.model, self.device = model, next(model.parameters()).device
+    def __init__(self, model: nn.Module, settings: Training) -> None:
+        self.model, self.device, self.settings = model, next(model.parameters()).device, settings
         self.optimiser = Adam(model.parameters(), settings.learning_rate)
         self.stopping = EarlyStopping(model, settings.patience) if settings.steps is None else None
         self.limit = settings.max_steps if settings.steps is None else settings.steps
@@ -82,10 +82,13 @@ class _Run:
         if not isfinite(loss):
             raise DGIError(
                 f"the loss became {loss} at step {len(self.losses)}; "
-                "lower learning_rate, or use scaling='columns'"
+                "lower learning_rate, or scale the inputs down"
             )
         if self.stopping:
             self.stopping.observe(loss)
+        if self.settings.schedule == "linear":
+            left = 1 - (len(self.losses) - 1) / self.limit
+            self.optimiser.learning_rate = self.settings.learning_rate * left
         self.optimiser.step()
 
     def state(self) -> dict[str, Tensor]:

@@ -1,10 +1,13 @@
 """The progress bar."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, track
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -19,3 +22,9 @@ def progress_bar(total: int | None, show: bool, done: int = 0) -> Iterator[Calla
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=total, completed=done, loss=0.0)
         yield lambda loss: bar.update(task, advance=1, loss=loss)
+
+
+def counting(items: Sequence[T], what: str, show: bool) -> Iterable[T]:
+    console = Console(stderr=True)
+    shown = show and (console.is_terminal or console.is_jupyter)
+    return track(items, what, console=console, transient=True) if shown else items

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -51,6 +51,11 @@ class Dialects:
             option: values.get(path, values.get(None)) for option, values in self._values.items()
         }
         return Dialect(**{option: value for option, value in chosen.items() if value is not None})
+
+    def among(self, paths: Collection[Path]) -> dict[str, Any]:
+        """The options again, for a reader of only these files."""
+        kept = {None, *paths}
+        return {k: {p: v for p, v in own.items() if p in kept} for k, own in self._values.items()}
 
 
 def _is_called(path: Path, name: Path) -> bool:

@@ -1,0 +1,94 @@
+"""`dgi cpc`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from dgi.cli import options
+from dgi.cli.options import given
+from dgi.cli.reading import DIALECT, EDGES, NODES, with_reading
+from dgi.errors import DGIError, require_known
+
+_OF_SERIES = {"id_column", "exclude", "label_column", *DIALECT}
+
+
+@with_reading(EDGES | NODES | DIALECT)
+def cpc(
+    source: Annotated[
+        Path, Argument(metavar="INPUT", help="Audio files, series, or the edges of a graph.")
+    ],
+    output: Annotated[Path, options.OUTPUT],
+    nodes: options.Nodes = None,
+    kind: Annotated[
+        str | None, Option(help="What a table holds, if it leaves doubt.", metavar="graph|series")
+    ] = None,
+    time_column: Annotated[
+        str | None, Option(help="Of series. Default: time, or the rows' order.", metavar="COLUMN")
+    ] = None,
+    horizon: Annotated[int | None, Option(help="Predict this many steps ahead.")] = None,
+    negatives: Annotated[
+        str | None, Option(help="Where the false futures come from.", metavar="batch|sequence")
+    ] = None,
+    dim: Annotated[int | None, Option(help="Width of the context c.")] = None,
+    latent_dim: Annotated[int | None, Option(help="Width of the latent z.")] = None,
+    steps: options.Steps = None,
+    batch_size: Annotated[int | None, Option(help="Sequences or walks in a step.")] = None,
+    seed: options.Seed = None,
+    device: options.Device = None,
+    checkpoint: options.Checkpoint = None,
+    resume: options.Resume = False,
+    representation: Annotated[
+        str | None, Option(help="What to export. Default: c, or z for a graph.", metavar="c|z")
+    ] = None,
+    per_step: Annotated[
+        bool, Option("--per-step", help="A vector for each step, in place of their mean.")
+    ] = False,
+    save: options.Save = None,
+    load: Annotated[Path | None, Option(help="Use this model, with no training.")] = None,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Learn vectors for recordings, series or nodes by predicting what comes next."""
+    source.stat()  # for a plain error about a missing file
+    design = given(horizon=horizon, negatives=negatives, dim=dim, latent_dim=latent_dim)
+    design |= given(steps=steps, batch_size=batch_size, seed=seed)
+    if load:
+        options.refuse(
+            design | given(checkpoint=checkpoint), "cannot change a model opened with --load"
+        )
+    require_known("representation", representation or "c", ["c", "z"])
+    options.check_export(output, save, checkpoint, inputs=[source, *(nodes or []), load])
+    import dgi
+    from dgi import io
+
+    running = given(device=device, distributed=options.is_distributed())
+    model = options.loaded(load, "CPC", running) if load else dgi.CPC(**running, **design)
+    if kind is not None:
+        graph = require_known("kind", kind, ["graph", "series"]) == "graph"
+    elif load:
+        graph = model.settings.preset == "walks"
+    elif nodes or reading.keys() - _OF_SERIES:
+        graph = True
+    else:
+        dialect = {name: reading[name] for name in DIALECT if name in reading}
+        graph = not (time_column or "id_column" in reading) and io.holds_graph(source, dialect)
+    data: Any
+    if graph:
+        options.refuse(given(time_column=time_column, per_step=per_step or None), "is for series")
+        data = dgi.read_graph(source, nodes, **reading, like=model if load else None)
+    else:
+        options.refuse(
+            given(nodes=nodes) | dict.fromkeys(reading.keys() - _OF_SERIES), "is for graphs"
+        )
+        key, *more = reading.pop("id_column", [None])
+        if more:
+            raise DGIError("series take one --id-column")
+        left_out = [*reading.pop("exclude", []), *reading.pop("label_column", [])]
+        columns = {"id_column": key, "time_column": time_column, "exclude": left_out}
+        data = dgi.read_sequences(source, **columns, **reading)
+    io.check_ids(output, data.ids)
+    if not load:
+        model.fit(data, checkpoint=checkpoint, resume=resume)
+    options.save(model, save)
+    model.export(data, output, level="step" if per_step else None, representation=representation)

@@ -1,0 +1,194 @@
+"""`dgi devise fit` and `dgi devise predict`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer, echo
+
+from dgi.cli import options
+from dgi.cli.options import given
+from dgi.cli.reading import DIALECT, EDGES, NODES, with_reading
+from dgi.errors import DGIError
+
+devise = Typer(help="Name inputs with labels that training never saw.", rich_markup_mode=None)
+
+Inputs = Annotated[
+    Path, Argument(help="A folder of images, a file of vectors, or the edges of a graph.")
+]
+Labels = Annotated[
+    Path | None, Option(help="A table of ids and labels. Default: each image's folder.")
+]
+Vectors = Annotated[
+    Path | None, Option(help="Label vectors: GloVe, word2vec, or any export of ours.")
+]
+Descriptions = Annotated[
+    Path | None, Option(help="A table of labels and their descriptions, for the text model.")
+]
+Graph = Annotated[bool, Option("--graph", help="INPUTS are edges; --nodes implies it.")]
+
+
+@devise.command()
+@with_reading(EDGES | NODES | DIALECT)
+def fit(
+    inputs: Inputs,
+    output: Annotated[Path, Option("-o", "--output", help="The model file.")],
+    labels: Labels = None,
+    vectors: Vectors = None,
+    descriptions: Descriptions = None,
+    label_model: Annotated[
+        str | None, Option(help="The sentence encoder for labels' names or descriptions.")
+    ] = None,
+    learned: Annotated[
+        bool, Option("--learned", help="Train vectors for the seen labels alone (WSABIE).")
+    ] = False,
+    backbone: Annotated[
+        str | None, Option(help="A Hugging Face image model, or for a graph a saved DGI model.")
+    ] = None,
+    bound: Annotated[
+        str | None, Option(help="The loss.", metavar="hinge|first-violator|infonce|l2")
+    ] = None,
+    fine_tune: Annotated[
+        int | None, Option(help="Then train the backbone for so many steps.")
+    ] = None,
+    nodes: options.Nodes = None,
+    graph: Graph = False,
+    steps: options.Steps = None,
+    seed: options.Seed = None,
+    device: options.Device = None,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Train on labelled inputs. With no --vectors, a sentence encoder places the labels."""
+    if len(given(a=vectors, b=descriptions or label_model, c=learned or None)) > 1:
+        raise DGIError("choose one of --vectors, --learned, and a text model with --descriptions")
+    import dgi
+
+    saved = Path(backbone) if backbone and (graph or nodes) else None
+    options.check_files(
+        output, inputs=[inputs, labels, vectors, descriptions, saved, *(nodes or [])]
+    )
+    encoder = options.loaded(saved, "DGI", given(device=device)) if saved else backbone
+    design = given(bound=bound, fine_tune=fine_tune, steps=steps, seed=seed, text_model=label_model)
+    model = dgi.DeViSE(encoder, **given(device=device), **design)
+    data, named, texts = _read(inputs, labels, descriptions, nodes, graph, encoder, reading)
+    model.fit(data, named, label_vectors=vectors or texts or ("learned" if learned else "names"))
+    options.save(model, output)
+
+
+@devise.command()
+@with_reading(EDGES | NODES | DIALECT)
+def predict(
+    model_file: Annotated[Path, Argument(metavar="MODEL", help="From dgi devise fit.")],
+    inputs: Inputs,
+    output: Annotated[
+        Path | None, Option("-o", "--output", help="The predictions: .csv or .parquet.")
+    ] = None,
+    candidates: Annotated[
+        Path | None, Option(help="Labels to choose from, one on each line. Default: the seen ones.")
+    ] = None,
+    vectors: Vectors = None,
+    descriptions: Descriptions = None,
+    k: Annotated[int, Option("-k", "--k", min=1, help="Labels for each input.")] = 5,
+    seen_penalty: Annotated[
+        float | None, Option(help="Take this off seen labels' cosines. Default: as calibrated.")
+    ] = None,
+    score: Annotated[bool, Option("--score", help="Print scores against the true labels.")] = False,
+    labels: Labels = None,
+    hierarchy: Annotated[
+        Path | None, Option(help="Edges from parent to child labels, to score near misses.")
+    ] = None,
+    nodes: options.Nodes = None,
+    device: options.Device = None,
+    as_json: options.Json = False,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Rank labels for each input, and write the best or score them."""
+    score = score or as_json or bool(labels or hierarchy)
+    if not (output or score):
+        raise DGIError("name a file for the predictions with -o, or ask for their --score")
+    if vectors and descriptions:
+        raise DGIError("choose one of --vectors and --descriptions")
+    import dgi
+    from dgi import io
+    from dgi.estimators.backbones import as_items
+    from dgi.estimators.label_space import labels_of
+
+    if output:
+        io.is_parquet(output)
+        others = [labels, candidates, vectors, descriptions, hierarchy, *(nodes or [])]
+        options.check_files(output, inputs=[model_file, inputs, *others])
+    model = options.loaded(model_file, "DeViSE", given(device=device))
+    graph = model.backbone_.kind == "a graph"
+    data, named, texts = _read(inputs, labels, descriptions, nodes, graph, model, reading)
+    among: Any = dgi.read_embeddings(vectors) if vectors else texts
+    if candidates:
+        names = io.read_ids(candidates)
+        described = {name: texts.get(name, "") for name in names} if texts else names
+        among = among.select(names) if vectors else described
+    elif not (vectors or texts):
+        among = None
+        echo(f"choosing among the {len(model.labels_):,} seen labels; see --candidates", err=True)
+    ranking = model.rank(data, among, k, seen_penalty=seen_penalty)
+    if output:
+        ranking.save(output)
+        echo(f"wrote {len(ranking.ids):,} inputs' labels to {output}", err=True)
+    if score:
+        links = None
+        if hierarchy:
+            tree = dgi.read_graph(hierarchy)
+            links = [
+                (tree.ids[a], tree.ids[b]) for a, b in zip(*tree.adjacency.nonzero(), strict=True)
+            ]
+        true = labels_of(as_items(data), named)
+        best, seen = ranking.labels[[*true]], model.labels_
+        scores = dgi.evaluate.ranking_scores(
+            best, [*true.values()], ranking.candidates, seen, links
+        )
+        lines = (f"{name + ' (%)':<30} {value:.1f}" for name, value in scores.items())
+        echo(json.dumps(scores) if as_json else "\n".join(lines))
+
+
+def _read(
+    inputs: Path,
+    labels: Path | None,
+    descriptions: Path | None,
+    nodes: list[Path] | None,
+    graph: bool,
+    like: Any,
+    reading: dict[str, Any],
+) -> tuple[Any, Any, dict[str, str]]:
+    """The inputs, their labels, and the labels' descriptions."""
+    from dataclasses import asdict
+
+    from dgi import io
+    from dgi.estimators.backbones import as_items
+    from dgi.io.tables import Dialects
+
+    files = [inputs, labels, descriptions, *(nodes or [])]
+    dialects = Dialects({name: reading[name] for name in DIALECT if name in reading}, files)
+    data: Any
+    named, column = None, reading.get("label_column")
+    if graph or nodes:
+        own = {k: v for k, v in reading.items() if k not in DIALECT}
+        own |= {"like": like} | dialects.among([inputs, *(nodes or [])])
+        if labels and not any(labels.samefile(file) for file in nodes or []):
+            data = io.read_graph(inputs, nodes, **own | {"label_column": None})
+        elif labels and not column:
+            raise DGIError("name the --label-column, so that it does not become a feature")
+        else:
+            (data, named), labels = io.read_labelled(inputs, nodes, **own), None
+    else:
+        flags = reading.keys() - {"id_column", "label_column", *DIALECT}
+        options.refuse(dict.fromkeys(flags), "is for graphs; add --graph")
+        data = as_items(inputs)
+    if labels:
+        key, dialect = reading.get("id_column", [None])[0], asdict(dialects.of(labels))
+        named = io.read_labels(labels, column, id_column=key, ids=data.ids, most=None, **dialect)
+    texts = (
+        io.read_descriptions(descriptions, **asdict(dialects.of(descriptions)))
+        if descriptions
+        else {}
+    )
+    return data, named, texts

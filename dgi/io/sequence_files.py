@@ -1,0 +1,131 @@
+"""Sequences from audio files, arrays, .ts files and tables."""
+
+import logging
+import os
+import sys
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dgi.errors import DGIError, few, require_known
+from dgi.io import header, meaning
+from dgi.io.meaning import Name
+from dgi.io.media import AUDIO, files_in, of_kind, read_audio
+from dgi.io.series_table import SeriesColumns, series_of
+from dgi.io.tables import Dialect, Dialects, is_network, open_table
+from dgi.io.tables.files import extension, open_text
+from dgi.sequences import Sequences, as_sequences
+
+log = logging.getLogger(__name__)
+
+_TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".jsonl", ".gz")
+
+
+def sequences_from(source: Any) -> Sequences:
+    """From a path or a DataFrame, or from anything that `as_sequences` converts."""
+    frame = "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
+    return (
+        read_sequences(source)
+        if frame or isinstance(source, str | os.PathLike)
+        else as_sequences(source)
+    )
+
+
+def read_sequences(
+    source: Any,
+    *,
+    id_column: Name | None = None,
+    time_column: Name | None = None,
+    exclude: Name | Sequence[Name] = (),
+    **dialect: Any,
+) -> Sequences:
+    """From audio files, a .ts, .npy or .npz file, or tables with a row for each step.
+
+    In a folder, each audio file or table is a sequence, and its path there is its id.
+    """
+    for name in dialect:
+        require_known("option", name, ["id_column", "time_column", "exclude", *Dialects.NAMES])
+    exclude = [exclude] if isinstance(exclude, str | int) else exclude
+    columns = SeriesColumns(id_column, time_column, exclude)
+    if not isinstance(source, str | os.PathLike):
+        return series_of(open_table(source, Dialects(dialect, []), "step"), columns)
+    (path := Path(source)).stat()  # for a plain error about a missing file
+    files = files_in(path) if path.is_dir() else {path.name: path}
+    if recordings := of_kind(files, AUDIO, "audio"):
+        arrays, rates = zip(*(read_audio(file, file) for file in recordings.values()), strict=True)
+        if mixed := [n for n, array in zip(recordings, arrays, strict=True) if array.shape[1] > 1]:
+            log.info("recordings whose channels are averaged: %s", few(mixed))
+        return Sequences(arrays, recordings, rate=rates)
+    dialects = Dialects(dialect, [*files.values()])
+    if path.is_dir():
+        if not (tables := of_kind(files, _TABLES, "tables")):
+            raise DGIError(f"{path} has no audio files and no tables")
+        opened = {name: open_table(file, dialects, "step") for name, file in tables.items()}
+        return _joined({name: series_of(table, columns) for name, table in opened.items()})
+    if extension(path) == ".ts":
+        return read_ts(path, dialects.of(path))[0]
+    if extension(path) in (".npy", ".npz"):
+        return _arrays(path)
+    return series_of(open_table(path, dialects, "step"), columns)
+
+
+def holds_graph(path: Path, dialect: Mapping[str, Any]) -> bool:
+    """Or else sequences."""
+    if path.is_dir():
+        return (path / "graph.json").exists()
+    if is_network(path) or extension(path) in (*AUDIO, ".ts", ".npy", ".npz"):
+        return is_network(path)
+    table = open_table(path, Dialects(dialect, [path]), "step")
+    header.settle(table, meaning.TIMES, 1, None)
+    if (edges := meaning.holds_edges(table)) is None:
+        raise DGIError(f"{path} could hold edges or series; pass --kind graph or --kind series")
+    return edges
+
+
+def read_ts(path: Path, dialect: Dialect | None = None) -> tuple[Sequences, list[str]]:
+    """The UEA and UCR archives' format: the cases, numbered from 0, and their labels if any."""
+    arrays, labels, stated = [], [], {}
+    with open_text(path, dialect or Dialect()) as text:
+        for number, line in enumerate(map(str.strip, text), 1):
+            if line.startswith("@"):
+                key, *values = line.lower().split()
+                stated[key] = values[:1] == ["true"]
+            elif line and not line.startswith(("#", "%")):
+                if "@data" not in stated or stated.get("@timestamps"):
+                    raise DGIError(f"{path} must have a line @data, and no time stamps")
+                channels = line.split(":")
+                if stated.get("@classlabel") or stated.get("@targetlabel"):
+                    labels.append(channels.pop().strip())
+                try:
+                    arrays.append(np.array([one.split(",") for one in channels], float).T)
+                except ValueError as error:
+                    problem = "has a value that is missing or no number, or unequal channels"
+                    raise DGIError(f"{path}, line {number} {problem}") from error
+    return Sequences(arrays), labels
+
+
+def _arrays(path: Path) -> Sequences:
+    """A .npz file's members are sequences, unless it has only one of three axes or more."""
+    try:
+        stored = np.load(path)
+        if not isinstance(stored, np.ndarray):
+            with stored as members:
+                stored = dict(members)
+            if len(stored) == 1 and (only := next(iter(stored.values()))).ndim > 2:
+                stored = only
+    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise DGIError(f"{path} does not hold arrays of numbers: {error}") from error
+    return as_sequences(stored)
+
+
+def _joined(files: dict[str, Sequences]) -> Sequences:
+    (first, like), ids, arrays = next(iter(files.items())), [], []
+    for name, own in files.items():
+        if odd := {*(names := own.channels or [])} ^ {*(like.channels or [])}:
+            raise DGIError(f"of {first} and {name}, only one has the columns {few(sorted(odd))}")
+        ids += [name] if len(own) == 1 else [f"{name}:{one}" for one in own.ids]
+        arrays += [array[:, [*map(names.index, like.channels or [])]] for array in own.arrays]
+    return Sequences(arrays, ids, channels=like.channels)

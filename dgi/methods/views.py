@@ -1,0 +1,26 @@
+"""Contrasts for your own encoder and loop, which need no module of their own."""
+
+import torch
+from torch import Tensor
+
+from dgi.mi import Contrast, Groups
+
+
+def same_label(vectors: Tensor, labels: Tensor) -> Contrast:
+    """Supervised contrastive learning (Khosla et al., 2020), with a cosine critic and InfoNCE."""
+    return Contrast(vectors, vectors, Groups(labels, labels, skip_self=True))
+
+
+def two_views(one: Tensor, other: Tensor) -> Contrast:
+    """NT-Xent (Chen et al., 2020), with the same critic and bound: each row is its own class."""
+    return same_label(torch.cat([one, other]), torch.arange(len(one), device=one.device).repeat(2))
+
+
+def parts_and_wholes(patches: Tensor, owners: Tensor) -> Contrast:
+    """Info-Sentence-BERT (Zhang et al., 2020), with Jensen-Shannon: a mean picks out its patches.
+
+    `owners` numbers each patch's sentence.
+    """
+    sentences, places, sizes = owners.unique(return_inverse=True, return_counts=True)
+    sums = patches.new_zeros(len(sentences), patches.shape[1]).index_add(0, places, patches)
+    return Contrast(sums / sizes[:, None], patches, Groups(sentences, owners))

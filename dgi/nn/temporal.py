@@ -1,0 +1,89 @@
+"""CPC's encoders and context models. Each maps [batch, steps, ...] to [batch, steps, width]."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from dgi.graph import Paths
+from dgi.nn.corruptions import FeatureDropout
+from dgi.nn.layered import Encoder
+from dgi.nn.multiscale import MultiScale
+
+_WAVEFORM_LAYERS = ((10, 5), (8, 4), (4, 2), (4, 2), (4, 2))  # width and stride
+_WALK_DROPOUT = 0.3
+
+
+class Dense(nn.Sequential):
+    """A perceptron on each step alone, so that a latent shares no input with its past."""
+
+    def __init__(self, inputs: int, dim: int) -> None:
+        layers = [nn.Linear(inputs, 2 * dim), nn.ReLU(), nn.Linear(2 * dim, dim)]
+        super().__init__(nn.Flatten(2), *layers)
+
+
+class Waveform(nn.Module):
+    """The paper's five convolutions. A step is 160 samples, and no latent sees a later one."""
+
+    def __init__(self, _: int, dim: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential()
+        for depth, (width, stride) in enumerate(_WAVEFORM_LAYERS):
+            convolution = nn.Conv1d(dim if depth else 1, dim, width, stride)
+            nn.init.kaiming_normal_(convolution.weight)
+            self.layers.extend([nn.ZeroPad1d((width - stride, 0)), convolution, nn.ReLU()])
+
+    def forward(self, frames: Tensor) -> Tensor:
+        latents: Tensor = self.layers(frames.flatten(1)[:, None])
+        return latents.transpose(1, 2)
+
+
+class AlongWalks(nn.Module):
+    """A graph encoder's patches, in the order in which walks visit their nodes."""
+
+    def __init__(self, nodes: Encoder) -> None:
+        super().__init__()
+        self.nodes, self.dropout = nodes, FeatureDropout(_WALK_DROPOUT)
+
+    def forward(self, batch: Paths) -> Tensor:
+        visited = batch.walks.flatten()
+        if isinstance(self.nodes, MultiScale):
+            table = batch.source.features(visited)
+            patches = self.nodes.patches(self.dropout.of_table(table) if self.training else table)
+            patches = pad(patches, (0, self.nodes.dim - patches.shape[1]))
+        else:
+            patches = self.nodes(batch.source.resident())
+            patches = patches.index_select(0, visited.to(patches.device))
+        return patches.view(*batch.walks.shape, -1)
+
+
+class Context(nn.Module):
+    """Any model over latents. Of a tuple, as recurrent layers return, the first part counts."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, latents: Tensor) -> Tensor:
+        if getattr(self.module, "batch_first", True):
+            return _first(self.module(latents))
+        return _first(self.module(latents.transpose(0, 1))).transpose(0, 1)
+
+    @torch.no_grad()
+    def is_causal(self, like: Tensor) -> bool:
+        """Whether a context ignores later steps and other sequences, on latents `like` these."""
+        latents, half = torch.randn_like(like), like.shape[1] // 2
+        changed = torch.randn_like(like)
+        changed[0, :half] = latents[0, :half]
+        one, other = self(latents)[0, :half], self(changed)[0, :half]
+        return bool((one - other).abs().max() <= 1e-4 * one.abs().max())
+
+
+def _first(result: Tensor | tuple[Tensor, ...]) -> Tensor:
+    return result[0] if isinstance(result, tuple) else result
+
+
+# Each entry builds a module from the widths of its inputs and its outputs.
+STEP_ENCODERS: dict[str, Callable[[int, int], nn.Module]] = {"dense": Dense, "waveform": Waveform}
+CONTEXTS: dict[str, Callable[[int, int], nn.Module]] = {"gru": nn.GRU, "lstm": nn.LSTM}

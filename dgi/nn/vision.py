@@ -1,0 +1,43 @@
+"""A pretrained Hugging Face image model as an encoder."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from torch import Tensor, nn
+
+from dgi.errors import DGIError, few, require_extra
+
+log = logging.getLogger(__name__)
+
+
+class Vision(nn.Module):
+    """From PIL images to a vector each. Only weights in safetensors are loaded, and no code."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        library = require_extra("transformers", "images", f"the image model {name!r}")
+        log.info("loading the image model %r", name)
+        try:
+            self.processor = library.AutoImageProcessor.from_pretrained(
+                name, trust_remote_code=False
+            )
+            model, report = library.AutoModel.from_pretrained(
+                name, trust_remote_code=False, use_safetensors=True, output_loading_info=True
+            )
+        except (OSError, ValueError, ImportError) as error:
+            cause = str(error).strip().splitlines()[0]
+            raise DGIError(f"cannot load the image model {name!r}: {cause}") from error
+        # A classifier's checkpoint has no pooler, and transformers fills it with random weights.
+        missing = [key for key in report["missing_keys"] if "num_batches_tracked" not in key]
+        self.pools = not any("pooler" in key for key in missing)
+        if needed := [key for key in missing if "pooler" not in key]:
+            raise DGIError(f"the image model {name!r} lacks the weights {few(sorted(needed), 2)}")
+        self.model = getattr(model, "vision_model", model).float().eval()
+
+    def forward(self, images: Sequence[Any]) -> Tensor:
+        pixels = self.processor(images=[*images], return_tensors="pt")["pixel_values"]
+        output = self.model(pixel_values=pixels.to(next(self.parameters()).device))
+        pooled = getattr(output, "pooler_output", None) if self.pools else None
+        vectors: Tensor = output.last_hidden_state[:, 0] if pooled is None else pooled
+        return vectors.flatten(1)

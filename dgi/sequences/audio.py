@@ -1,0 +1,54 @@
+"""From samples to a frame for each hundredth of a second."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from dgi.errors import DGIError
+
+# The product of the strides in the paper's encoder.
+WAVEFORM_HOP = 160
+_BANDS, _WINDOW_SECONDS, _HOP_SECONDS = 40, 0.025, 0.01
+_MAX_CHANNELS = 64
+_SILENCE = 1e-8
+
+
+def mono(name: str, samples: NDArray[Any], rate: int, wanted_rate: int) -> Tensor:
+    """Whole numbers are scaled as an audio file's are, so that full scale is 1."""
+    if samples.ndim > 2 or samples[0].size > _MAX_CHANNELS:
+        found = list(samples.shape)
+        raise DGIError(f"recording {name!r} must be [samples] or [samples, channels], not {found}")
+    signal = samples.reshape(len(samples), -1).mean(1, dtype=np.float32)
+    if samples.dtype.kind in "iu":
+        signal = signal / 2.0 ** (8 * samples.itemsize - 1) - (samples.dtype.kind == "u")
+    if rate != wanted_rate:
+        from scipy.signal import resample_poly
+
+        signal = resample_poly(signal, wanted_rate, rate)
+    return torch.tensor(signal, dtype=torch.float32)
+
+
+def blocks(signal: Tensor) -> Tensor:
+    """[frames, WAVEFORM_HOP], with silence to fill the last."""
+    return torch.nn.functional.pad(signal, (0, -len(signal) % WAVEFORM_HOP)).view(-1, WAVEFORM_HOP)
+
+
+def log_spectrum(signal: Tensor, rate: int) -> Tensor:
+    """[frames, bands] of log power on the mel scale."""
+    size, hop = round(rate * _WINDOW_SECONDS), round(rate * _HOP_SECONDS)
+    window = torch.hann_window(size)
+    bins = torch.stft(signal, size, hop, window=window, pad_mode="constant", return_complex=True)
+    return (bins.abs().square().T @ _bands(size, rate) + _SILENCE).log()
+
+
+@cache
+def _bands(size: int, rate: int) -> Tensor:
+    """Triangles, evenly spaced in log(1 + hertz / 700), as [bins, bands]."""
+    mels = (torch.fft.rfftfreq(size, 1 / rate) / 700).log1p()
+    places = mels / mels[-1] * (_BANDS + 1)
+    triangles: Tensor = (1 - (places[:, None] - torch.arange(1, _BANDS + 1)).abs()).clamp(min=0)
+    return triangles

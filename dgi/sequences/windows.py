@@ -1,0 +1,37 @@
+"""Batches of sequences, cut to one length. Nothing is padded, so any encoder can read them."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dgi.graph import Batches
+
+# A batch is one of so many that a draw is sorted into by length, so that cutting loses little.
+_POOL = 4
+
+
+class Windows(Batches):
+    """[batch, steps, ...] from random places in `frames`, with at most `window` steps."""
+
+    def __init__(
+        self, frames: list[Tensor], window: int, batch_size: int, seed: int, device: torch.device
+    ) -> None:
+        self.frames, self.window, self.device = frames, window, device
+        self.lengths = np.array([len(one) for one in frames])
+        # A long sequence is drawn as often as it has windows, and one step predicts nothing.
+        draws = np.where(self.lengths > 1, -(-self.lengths // window), 0)
+        self.owners = np.repeat(np.arange(len(frames)), draws)
+        self.batch_size = min(batch_size, len(self.owners))
+        super().__init__(len(self.owners), _POOL * batch_size, seed)
+
+    def __call__(self, number: int) -> Tensor:
+        pool = self.owners[self.chosen(number)]
+        pool = pool[self.lengths[pool].clip(max=self.window).argsort(kind="stable")]
+        groups = np.array_split(pool, len(pool) // self.batch_size)
+        chosen = groups[int(torch.randint(len(groups), ()))]
+        if len(chosen) > self.batch_size:
+            chosen = chosen[torch.randperm(len(chosen))[: self.batch_size].numpy()]
+        length = min(self.window, self.lengths[chosen].min())
+        starts = torch.randint(2**62, chosen.shape).numpy() % (self.lengths[chosen] - length + 1)
+        cut = [self.frames[i][at : at + length] for i, at in zip(chosen, starts, strict=True)]
+        return torch.stack(cut).to(self.device)
