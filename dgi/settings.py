@@ -224,7 +224,7 @@ class NCESettings(Training):
     density: str = CUSTOM
     noise: float = 4.0
     batch_size: int | None = 1024
-    learning_rate: float = 0.02
+    learning_rate: float = 0.05
     schedule: str = "linear"
     steps: int | None = 1000
 

@@ -54,10 +54,11 @@ def machine(device="cpu"):
     return f"{name}, {torch.get_num_threads()} threads; {libraries}; float32 on every side"
 
 
-def watched(command, folder=None):
+def watched(command, folder=None, quiet=False):
     """A process's seconds, and its peak resident and anonymous gigabytes. It needs Linux."""
     start, peaks = time.perf_counter(), {"VmHWM": 0, "RssAnon": 0}
-    with subprocess.Popen(command, cwd=folder) as process:
+    output = subprocess.DEVNULL if quiet else None
+    with subprocess.Popen(command, cwd=folder, stdout=output, stderr=output) as process:
         while process.poll() is None:
             for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
                 name, _, value = line.partition(":")

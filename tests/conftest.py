@@ -73,3 +73,47 @@ def assert_same():
         torch.testing.assert_close(ours, theirs, **options)
 
     return assert_same
+
+
+@pytest.fixture(scope="session")
+def text_model(tmp_path_factory):
+    from transformers import BertConfig, BertModel, BertTokenizerFast
+
+    tmp_path = tmp_path_factory.mktemp("text")
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "red", "fox", "dog"]
+    BertTokenizerFast(vocab={word: at for at, word in enumerate(words)}).save_pretrained(tmp_path)
+    config = BertConfig(
+        vocab_size=8, hidden_size=8, num_hidden_layers=1, num_attention_heads=1, intermediate_size=8
+    )
+    BertModel(config).save_pretrained(tmp_path)
+    return str(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def image_model(tmp_path_factory):
+    """A classifier's checkpoint, which has no pooler."""
+    from transformers import ViTConfig, ViTForImageClassification
+
+    folder = tmp_path_factory.mktemp("image")
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "image_size": 8, "patch_size": 4}
+    config = ViTConfig(num_hidden_layers=1, num_attention_heads=1, initializer_range=0.2, **sizes)
+    torch.manual_seed(0)
+    ViTForImageClassification(config).save_pretrained(folder)
+    (folder / "preprocessor_config.json").write_text(
+        '{"image_processor_type": "ViTImageProcessor", "size": 8}'
+    )
+    return str(folder)
+
+
+@pytest.fixture
+def pictures(tmp_path):
+    """A folder with a folder of four images for each of three colours."""
+    from PIL import Image
+
+    random = np.random.default_rng(0)
+    for channel, name in enumerate(["red", "green", "blue"]):
+        (folder := tmp_path / "pictures" / name).mkdir(parents=True)
+        for number in range(4):
+            pixels = random.integers(50, size=(8, 8, 3)) + 200 * np.eye(3)[channel]
+            Image.fromarray(pixels.astype(np.uint8)).save(folder / f"{number}.png")
+    return folder.parent

@@ -1,5 +1,6 @@
 """The estimator for unnormalised densities."""
 
+from math import log
 from typing import Any, Self
 
 import torch
@@ -17,6 +18,8 @@ from dgi.mi import NCE as NCEBound
 from dgi.mi import Dot, Infomax
 from dgi.settings import NCESettings, counted
 from dgi.train import seeded
+
+_FINAL_BATCHES = 50
 
 
 class NCE(Estimator[NCESettings, DataOrNoise], kind="NCE"):
@@ -44,21 +47,23 @@ class NCE(Estimator[NCESettings, DataOrNoise], kind="NCE"):
             raise DGIError(f"the noise has shape {found}, and a row {list(rows.shape[1:])}")
         order = Indices(len(rows), settings.batch_size or len(rows), settings.seed)
 
-        def batch(number: int) -> tuple[Tensor, Tensor, int]:
-            fresh = drawn.sample((max(round(settings.noise * order.size), 1),))
-            points = torch.cat([rows[order(number)].to(fresh), fresh])
+        def batch(data: Tensor) -> tuple[Tensor, Tensor, int]:
+            fresh = drawn.sample((max(round(settings.noise * len(data)), 1),))
+            points = torch.cat([data.to(fresh), fresh])
             try:
                 log_noise = drawn.log_prob(points).reshape(len(points), -1).sum(1)
             except ValueError as error:
                 raise DGIError("the noise must cover all of the data") from error
-            return points.to(rows), log_noise.to(rows), order.size
+            return points.to(rows), log_noise.to(rows), len(data)
 
         with seeded(settings.seed, self.device):
             model = self._restore({}, {}).to(self.device)
-            with torch.no_grad():  # Adam's small steps could not reach a far constant
-                points, log_noise, _ = batch(0)
-                model.log_normaliser.copy_((model.eval().log_prob(points) - log_noise).median())
-            losses = self._train(model, batch, in_steps(settings, order, self.team))
+            steps = in_steps(settings, order, self.team)
+            losses = self._train(model, lambda number: batch(rows[order(number)]), steps)
+            with torch.no_grad():  # one batch's normaliser is too rough to keep
+                rounds = (model.contrast(batch(rows[order(n)])) for n in range(_FINAL_BATCHES))
+                constants = [model.log_normaliser.clone() for _ in rounds]
+                model.log_normaliser.copy_(torch.stack(constants).mean())
         self.model_, self.losses_ = model, losses
         return self
 
@@ -66,7 +71,8 @@ class NCE(Estimator[NCESettings, DataOrNoise], kind="NCE"):
     def log_prob(self, data: Any) -> Vectors:
         """The normalised log density of each row."""
         self._require_fitted()
-        return self.model_.log_prob(as_rows("the data", data).to(self.device)).cpu().numpy()
+        values = self.model_.unnormalised(as_rows("the data", data).to(self.device))
+        return (values - self.model_.log_normaliser).cpu().numpy()
 
     def _resolve(self, given: Record) -> NCESettings:
         settings = NCESettings.of(counted(given))

@@ -104,6 +104,8 @@ def read_ts(path: Path, dialect: Dialect | None = None) -> tuple[Sequences, list
                 except ValueError as error:
                     problem = "has a value that is missing or no number, or unequal channels"
                     raise DGIError(f"{path}, line {number} {problem}") from error
+    if not arrays:
+        raise DGIError(f"{path} has no cases")
     return Sequences(arrays), labels
 
 

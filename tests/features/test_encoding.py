@@ -160,19 +160,6 @@ def test_unknown_categories_are_counted(caplog):
     assert "does not know in 1 of 2 rows" in caplog.text
 
 
-@pytest.fixture
-def text_model(tmp_path):
-    from transformers import BertConfig, BertModel, BertTokenizerFast
-
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "red", "fox", "dog"]
-    BertTokenizerFast(vocab={word: at for at, word in enumerate(words)}).save_pretrained(tmp_path)
-    config = BertConfig(
-        vocab_size=8, hidden_size=8, num_hidden_layers=1, num_attention_heads=1, intermediate_size=8
-    )
-    BertModel(config).save_pretrained(tmp_path)
-    return str(tmp_path)
-
-
 def test_a_sentence_encoder(text_model, tmp_path):
     from sentence_transformers import SentenceTransformer
 
