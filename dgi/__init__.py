@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from dgi.reports import report
     from dgi.sequences import Sequences
 
-__version__ = "0.1.0.dev0"
+__version__ = "0.1.0"
 __all__ = [
     "CPC",
     "DGI",

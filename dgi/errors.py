@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from importlib import import_module
 from itertools import islice
+from math import dist, hypot
 from typing import Any
 
 
@@ -47,3 +48,9 @@ def require_extra(module: str, extra: str, job: str) -> Any:
         return import_module(module)
     except ImportError as error:
         raise DGIError(f"{job} needs the extra: pip install '.[{extra}]'") from error
+
+
+def require_unchanged(model: str, then: Sequence[float], now: Sequence[float]) -> None:
+    """Compare the start of a pretrained model's unit vector for a fixed input, if it was kept."""
+    if then and (len(then) != len(now) or dist(then, now) > 0.02 * hypot(*then)):
+        raise DGIError(f"{model!r} is no longer the model that this one was fitted with; fit again")

@@ -146,7 +146,19 @@ def _suits_multiscale(overrides: Mapping[str, Any]) -> bool:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CPCSettings(Training):
+class _Planned(Training):
+    """For a run whose length is known at its start."""
+
+    schedule: str = "linear"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.patience, self.max_steps) != (Training.patience, Training.max_steps):
+            raise DGIError("only DGI stops early, by patience and max_steps; set steps or epochs")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CPCSettings(_Planned):
     """`preset` is the kind of input. The defaults are those for series."""
 
     preset: str = "series"
@@ -162,7 +174,6 @@ class CPCSettings(Training):
     temperature: float = 0.1
     batch_size: int | None = 32
     learning_rate: float = 2e-3
-    schedule: str = "linear"
     steps: int | None = 500
 
     def __post_init__(self) -> None:
@@ -197,7 +208,7 @@ def resolve_cpc(preset: str, overrides: Mapping[str, Any]) -> CPCSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DeViSESettings(Training):
+class DeViSESettings(_Planned):
     backbone: str | None = None
     text_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     bound: str = "hinge"
@@ -206,26 +217,23 @@ class DeViSESettings(Training):
     fine_tune: int = 0
     fine_tune_rate: float = 1e-5
     batch_size: int | None = 256
-    schedule: str = "linear"
 
 
 @dataclass(frozen=True, kw_only=True)
-class SkipGramSettings(Training):
+class SkipGramSettings(_Planned):
     dim: int = 128
     window: int = 5
     noise: int = 10
     min_count: int = 1
     learning_rate: float = 0.01
-    schedule: str = "linear"
 
 
 @dataclass(frozen=True, kw_only=True)
-class NCESettings(Training):
+class NCESettings(_Planned):
     density: str = CUSTOM
-    noise: float = 4.0
+    noise_ratio: float = 4.0
     batch_size: int | None = 1024
     learning_rate: float = 0.05
-    schedule: str = "linear"
     steps: int | None = 1000
 
 

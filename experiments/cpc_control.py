@@ -76,8 +76,8 @@ def lifetime(weight, updates, seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--updates", type=int, default=600)
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--updates", type=int, default=150)
     options = parser.parse_args()
     header("Weight of the CPC loss", f"Steps in balance, of {LONGEST}")
     for weight in (0, 0.001, 0.01):

@@ -47,7 +47,7 @@ def descend(model, loss):
 
 
 def nce(x, start, noise=None, ratio=1):
-    settings = {"noise": ratio, "batch_size": None, "steps": STEPS, "learning_rate": RATE}
+    settings = {"noise_ratio": ratio, "batch_size": None, "steps": STEPS, "learning_rate": RATE}
     model = dgi.NCE(ICA(start), seed=len(x), device="cpu", **settings).fit(x, noise)
     return model.density_.unmixing, model.log_normaliser_
 

@@ -24,8 +24,8 @@ def cifar():
 def label_spaces(data):
     return {
         "GloVe": dgi.read_embeddings(data_file("images/cifar100.glove.100d.txt")),
-        "MiniLM, names": unit_vectors([*data.descriptions], SMALL),
-        "MPNet, names": unit_vectors([*data.descriptions], LARGE),
+        "MiniLM, names": unit_vectors(dict.fromkeys(data.descriptions, ""), SMALL),
+        "MPNet, names": unit_vectors(dict.fromkeys(data.descriptions, ""), LARGE),
         "MiniLM, descriptions": unit_vectors(data.descriptions, SMALL),
         "MPNet, descriptions": unit_vectors(data.descriptions, LARGE),
     }

@@ -10,7 +10,7 @@ from dgi.cli.options import given
 from dgi.cli.reading import DIALECT, EDGES, NODES, with_reading
 from dgi.errors import DGIError, require_known
 
-_OF_SERIES = {"id_column", "exclude", "label_column", *DIALECT}
+_OF_SERIES = {"id_column", "exclude", "label_column", "types", *DIALECT}
 
 
 @with_reading(EDGES | NODES | DIALECT)
@@ -86,7 +86,7 @@ def cpc(
             raise DGIError("series take one --id-column")
         left_out = [*reading.pop("exclude", []), *reading.pop("label_column", [])]
         columns = {"id_column": key, "time_column": time_column, "exclude": left_out}
-        data = dgi.read_sequences(source, **columns, **reading)
+        data = dgi.read_sequences(source, **columns, **reading, like=model if load else None)
     io.check_ids(output, data.ids)
     if not load:
         model.fit(data, checkpoint=checkpoint, resume=resume)

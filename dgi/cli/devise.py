@@ -13,6 +13,13 @@ from dgi.errors import DGIError
 
 devise = Typer(help="Name inputs with labels that training never saw.", rich_markup_mode=None)
 
+
+@devise.callback()
+def _alone() -> None:
+    if options.is_distributed():
+        raise DGIError("dgi devise needs one process; run it without torchrun")
+
+
 Inputs = Annotated[
     Path, Argument(help="A folder of images, a file of vectors, or the edges of a graph.")
 ]
@@ -99,6 +106,7 @@ def predict(
         Path | None, Option(help="Edges from parent to child labels, to score near misses.")
     ] = None,
     nodes: options.Nodes = None,
+    graph: Graph = False,
     device: options.Device = None,
     as_json: options.Json = False,
     *,
@@ -112,7 +120,7 @@ def predict(
         raise DGIError("choose one of --vectors and --descriptions")
     import dgi
     from dgi import io
-    from dgi.estimators.backbones import as_items
+    from dgi.estimators.backbones import Nodes
     from dgi.estimators.label_space import labels_of
 
     if output:
@@ -120,7 +128,7 @@ def predict(
         others = [labels, candidates, vectors, descriptions, hierarchy, *(nodes or [])]
         options.check_files(output, inputs=[model_file, inputs, *others])
     model = options.loaded(model_file, "DeViSE", given(device=device))
-    graph = model.backbone_.kind == "a graph"
+    graph = graph or isinstance(model.backbone_, Nodes)
     data, named, texts = _read(inputs, labels, descriptions, nodes, graph, model, reading)
     among: Any = dgi.read_embeddings(vectors) if vectors else texts
     if candidates:
@@ -141,7 +149,7 @@ def predict(
             links = [
                 (tree.ids[a], tree.ids[b]) for a, b in zip(*tree.adjacency.nonzero(), strict=True)
             ]
-        true = labels_of(as_items(data), named)
+        true = labels_of(data, named)
         best, seen = ranking.labels[[*true]], model.labels_
         scores = dgi.evaluate.ranking_scores(
             best, [*true.values()], ranking.candidates, seen, links
@@ -163,29 +171,30 @@ def _read(
     from dataclasses import asdict
 
     from dgi import io
-    from dgi.estimators.backbones import as_items
+    from dgi.estimators.items import as_items
+    from dgi.features.attributes import find_name
     from dgi.io.tables import Dialects
 
     files = [inputs, labels, descriptions, *(nodes or [])]
     dialects = Dialects({name: reading[name] for name in DIALECT if name in reading}, files)
-    data: Any
-    named, column = None, reading.get("label_column")
-    if graph or nodes:
-        own = {k: v for k, v in reading.items() if k not in DIALECT}
-        own |= {"like": like} | dialects.among([inputs, *(nodes or [])])
-        if labels and not any(labels.samefile(file) for file in nodes or []):
-            data = io.read_graph(inputs, nodes, **own | {"label_column": None})
-        elif labels and not column:
-            raise DGIError("name the --label-column, so that it does not become a feature")
-        else:
-            (data, named), labels = io.read_labelled(inputs, nodes, **own), None
-    else:
+    own = {k: v for k, v in reading.items() if k not in DIALECT}
+    own |= {"like": like} | dialects.among([inputs, *(nodes or [])])
+    if not (graph or nodes):
         flags = reading.keys() - {"id_column", "label_column", *DIALECT}
         options.refuse(dict.fromkeys(flags), "is for graphs; add --graph")
-        data = as_items(inputs)
+        data, named = as_items(inputs), None
+    elif labels:
+        data, named = as_items(io.read_graph(inputs, nodes, **own | {"label_column": None})), None
+    else:
+        read, named = io.read_labelled(inputs, nodes, exact=True, **own)
+        data = as_items(read)
     if labels:
-        key, dialect = reading.get("id_column", [None])[0], asdict(dialects.of(labels))
-        named = io.read_labels(labels, column, id_column=key, ids=data.ids, most=None, **dialect)
+        column, key = reading.get("label_column"), reading.get("id_column", [None])[0]
+        dialect = asdict(dialects.of(labels))
+        named = io.read_labels(labels, column, id_column=key, ids=data.ids, exact=True, **dialect)
+        leaked = [name for name in named.columns if find_name(name, data.columns())]
+        if leaked and (graph or nodes):
+            data = as_items(io.read_graph(inputs, nodes, **own | {"label_column": leaked}))
     texts = (
         io.read_descriptions(descriptions, **asdict(dialects.of(descriptions)))
         if descriptions

@@ -44,7 +44,7 @@ def given(**options: Any) -> dict[str, Any]:
 def refuse(options: dict[str, Any], reason: str) -> None:
     """Fail if there are any."""
     for name in options:
-        raise DGIError(f"--{name.replace('_', '-')} {reason}")
+        raise DGIError(f"--{name.replace('_', '-').replace('types', 'type')} {reason}")
 
 
 def check_export(output: Path, *others: Path | None, inputs: list[Path | None]) -> None:

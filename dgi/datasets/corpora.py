@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from dgi.datasets.dataset import Split
 from dgi.datasets.files import fetch, places
 from dgi.datasets.planetoid import load_planetoid
-from dgi.errors import require_extra
+from dgi.errors import DGIError, require_extra
 from dgi.graph import Graph
 from dgi.io import Images
+from dgi.io.images import folders_of
 from dgi.io.media import read_audio
 from dgi.sequences import Sequences
 
@@ -61,9 +62,13 @@ def load_fsdd() -> Recordings:
 
 def _members(content: bytes, suffix: str | tuple[str, ...]) -> dict[str, bytes]:
     """The files of a tar archive, read in memory."""
-    with tarfile.open(fileobj=io.BytesIO(content)) as archive:
-        wanted = (one for one in archive if one.isfile() and one.name.endswith(suffix))
-        return {one.name: file.read() for one in wanted if (file := archive.extractfile(one))}
+    try:
+        with tarfile.open(fileobj=io.BytesIO(content)) as archive:
+            wanted = (one for one in archive if one.isfile() and one.name.endswith(suffix))
+            return {one.name: file.read() for one in wanted if (file := archive.extractfile(one))}
+    except (tarfile.TarError, EOFError) as error:
+        where = " or ".join(str(place) for place in places("") if place)
+        raise DGIError(f"the data set's archive is damaged; remove it from {where}") from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +90,7 @@ def load_cifar100() -> ZeroShot:
         images = Images([*files], [*files.values()])
     else:
         images = _cifar_from_archive()
-    labels, described = np.array([*images.folders().values()]), _descriptions("cifar100")
+    labels, described = np.array([*folders_of(images.ids).values()]), _descriptions("cifar100")
     seen = [name for place, name in enumerate(sorted(described), 1) if place % 5]
     return ZeroShot(images, labels, seen, described, "20 unseen classes")
 

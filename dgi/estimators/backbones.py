@@ -1,59 +1,25 @@
 """What turns DeViSE's inputs into vectors: nothing, the user's module, an image model or DGI."""
 
-import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from copy import deepcopy
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from dgi.errors import DGIError
+from dgi.errors import DGIError, require_unchanged
 from dgi.estimators.base import Record
 from dgi.estimators.dgi import DGI
-from dgi.estimators.inference import as_rows
+from dgi.estimators.items import Items, as_items
 from dgi.estimators.loading import restored
-from dgi.graph import as_graph, is_graph
-from dgi.io import Embeddings, Images, read_embeddings
-from dgi.io.media import IMAGES
+from dgi.estimators.rows import Rows
+from dgi.io import Embeddings, Images
 from dgi.nn import MultiScale, Vision
 from dgi.train import counting, pick_device
 
 IMAGE_MODEL = "facebook/dinov2-small"
 _ROWS_AT_ONCE, _IMAGES_AT_ONCE = 256, 16
-
-
-class Items(NamedTuple):
-    ids: Sequence[str]
-    data: Any
-
-
-def as_items(inputs: Any) -> Items:
-    """Their `data` is a graph, `Images` or a tensor of rows."""
-    if isinstance(inputs, Items):
-        return inputs
-    if isinstance(inputs, str | os.PathLike):
-        (path := Path(inputs)).stat()  # for a plain error about a missing file
-        if path.is_dir() or path.suffix.lower() in IMAGES:
-            inputs = Images.at(path)
-        else:
-            inputs = read_embeddings(path)
-    first = inputs[0] if isinstance(inputs, list | tuple) and inputs else None
-    if isinstance(first, str | os.PathLike):
-        inputs = Images([*map(str, inputs)], inputs)
-    elif hasattr(first, "getexif"):  # PIL's images
-        inputs = Images([*map(str, range(len(inputs)))], inputs)
-    if is_graph(inputs):
-        inputs = as_graph(inputs)
-    elif isinstance(inputs, Embeddings):
-        return Items(inputs.ids, as_rows("the inputs", inputs.vectors))
-    elif not isinstance(inputs, Images):
-        rows = as_rows("the inputs", inputs)
-        names = inputs.index if hasattr(inputs, "iloc") else range(len(rows))
-        return Items([str(name) for name in names], rows)
-    return Items(inputs.ids, inputs)
 
 
 class Backbone(ABC):
@@ -70,27 +36,31 @@ class Backbone(ABC):
     def vectors(self, data: Any, rows: Tensor) -> Tensor:
         """With no gradient, on the CPU."""
 
-    def state(self, tuned: bool) -> tuple[Record, dict[str, Tensor]]:
-        return {}, self.module.state_dict()
+    @abstractmethod
+    def state(self, tuned: bool) -> tuple[Record, dict[str, Tensor]]: ...
 
     def require_own(self, items: Items) -> None:
         if (kind := kind_of(items)) != self.kind:
             raise DGIError(f"the model was fitted to {self.kind}, not to {kind}")
 
 
-class Rows(Backbone):
+class Arrays(Backbone):
     kind = "arrays"
 
-    def __init__(self, module: nn.Module | None, device: torch.device) -> None:
+    def __init__(self, module: nn.Module | None, layout: Record, device: torch.device) -> None:
         self.module = nn.Flatten() if module is None else deepcopy(module)
         self.module.to(device, torch.float32).eval()
-        self.device = device
+        self.layout, self.device = layout, device
 
-    def encoder(self, data: Tensor) -> Callable[[Tensor], Tensor]:
-        return lambda rows: self.module(data[rows].to(self.device)).flatten(1)
+    def encoder(self, data: Rows) -> Callable[[Tensor], Tensor]:
+        values = data.as_in(self.layout)
+        return lambda rows: self.module(values[rows].to(self.device)).flatten(1)
+
+    def state(self, tuned: bool) -> tuple[Record, dict[str, Tensor]]:
+        return self.layout, self.module.state_dict()
 
     @torch.no_grad()
-    def vectors(self, data: Tensor, rows: Tensor) -> Tensor:
+    def vectors(self, data: Rows, rows: Tensor) -> Tensor:
         return torch.cat(
             [part.cpu() for part in map(self.encoder(data), rows.split(_ROWS_AT_ONCE))]
         )
@@ -101,6 +71,7 @@ class Pictures(Backbone):
 
     def __init__(self, name: str, device: torch.device, progress: bool) -> None:
         self.name, self.module, self.progress = name, Vision(name).to(device), progress
+        self.mark = self.module.mark()
 
     def encoder(self, data: Images) -> Callable[[Tensor], Tensor]:
         return lambda rows: self.module([data.open(row) for row in rows.tolist()])
@@ -113,7 +84,7 @@ class Pictures(Backbone):
         return torch.cat([part.cpu() for part in map(self.encoder(data), parts)])
 
     def state(self, tuned: bool) -> tuple[Record, dict[str, Tensor]]:
-        return {"name": self.name}, self.module.state_dict() if tuned else {}
+        return {"name": self.name, "mark": self.mark}, self.module.state_dict() if tuned else {}
 
 
 class Nodes(Backbone):
@@ -140,8 +111,8 @@ class Nodes(Backbone):
 
 
 def kind_of(items: Items) -> str:
-    if isinstance(items.data, Tensor):
-        return Rows.kind
+    if isinstance(items.data, Rows):
+        return Arrays.kind
     return Pictures.kind if isinstance(items.data, Images) else Nodes.kind
 
 
@@ -149,12 +120,15 @@ def backbone_for(items: Items, chosen: Any, seed: int, running: Record) -> Backb
     """`chosen` is None, an image model's name, a module or a DGI, which is fitted if it is not."""
     kind = kind_of(items)
     if kind == Nodes.kind and isinstance(chosen, DGI | None):
-        model = chosen or DGI(seed=seed, **running)
-        return Nodes(deepcopy(model) if hasattr(model, "model_") else model.clone().fit(items.data))
+        if not hasattr(model := chosen or DGI(seed=seed), "model_"):
+            return Nodes(model.clone(**running).fit(items.data))
+        (model := deepcopy(model)).model_.to(running["device"])
+        model.device = running["device"]
+        return Nodes(model)
     if kind == Pictures.kind and isinstance(chosen, str | None):
         return Pictures(chosen or IMAGE_MODEL, running["device"], running["progress"])
-    if kind == Rows.kind and isinstance(chosen, nn.Module | None):
-        return Rows(chosen, running["device"])
+    if kind == Arrays.kind and isinstance(chosen, nn.Module | None):
+        return Arrays(chosen, items.data.layout, running["device"])
     raise DGIError(
         f"that backbone cannot read {kind}; images take a model's name, a graph a DGI, "
         "and arrays a torch module"
@@ -165,12 +139,14 @@ def restored_backbone(
     kind: str, record: Record, tensors: dict[str, Tensor], parts: Mapping[str, Any], running: Record
 ) -> Backbone:
     if kind == Nodes.kind:
-        return Nodes(restored("the backbone", record, tensors, {}, running))
+        return Nodes(restored("the backbone", record, tensors, dict(parts), running))
+    backbone: Backbone
     if kind == Pictures.kind:
-        backbone: Backbone = Pictures(record["name"], running["device"], running["progress"])
+        backbone = Pictures(record["name"], running["device"], running["progress"])
+        require_unchanged(record["name"], record["mark"], backbone.mark)
     else:
-        backbone = Rows(parts.get("backbone"), running["device"])
-    if tensors or kind == Rows.kind:
+        backbone = Arrays(parts.get("backbone"), record, running["device"])
+    if tensors or kind == Arrays.kind:
         backbone.module.load_state_dict(tensors)
     return backbone
 

@@ -71,6 +71,7 @@ class Estimator(ABC, Generic[S, M]):
     def clone(self, **changes: Any) -> Self:
         """An unfitted model with the same settings and parts, but for `changes`."""
         running: Record = {"device": self.device, "progress": self.progress}
+        running["distributed"] = self.team.device is not None
         return type(self)(**running | self.given | self.parts | changes)
 
     def __repr__(self) -> str:

@@ -57,14 +57,13 @@ def choose_batches(streamed: Streamed, source: Source, settings: Settings) -> Ba
     return Subgraphs(source, size, fanouts, seed)
 
 
-def in_steps(settings: S, batches: Batches, team: Team, usual: int | None = None) -> S:
-    """`settings` with its epochs in steps. With neither, it has the `usual` steps."""
-    if settings.steps is not None:
+def in_steps(settings: S, batches: Batches, team: Team, usual: tuple[int, int] | None = None) -> S:
+    """`settings` with its epochs in steps. `usual` has default epochs, and their least steps."""
+    epochs, least = (settings.epochs, 1) if settings.epochs or not usual else usual
+    if settings.steps is not None or epochs is None:
         return settings
-    if settings.epochs is None:
-        return replace(settings, steps=usual)
     per_step = team.size * settings.accumulate
-    return replace(settings, steps=-(-settings.epochs * batches.per_epoch // per_step))
+    return replace(settings, steps=max(-(-epochs * batches.per_epoch // per_step), least))
 
 
 def scheduled(settings: Settings, batches: Batches, team: Team) -> Settings:

@@ -141,7 +141,7 @@ class CPC(Embedder[CPCSettings, PredictiveCoding], kind="CPC"):
             return node_stream(source.graph, request.ids, dim, chunks)
         if is_graph(data):
             raise DGIError("the model was fitted to sequences, not to a graph")
-        sequences = sequences_from(data)
+        sequences = sequences_from(data, self)
         sequences = sequences if request.ids is None else sequences.select(request.ids)
         frames, pooled = self.input_.apply(sequences), request.level == "sequence"
         vectors: Iterator[Vectors] = sequence_chunks(model, sequences.ids, frames, contexts, pooled)

@@ -38,6 +38,8 @@ def sized(settings: CPCSettings, parts: Mapping[str, Any], batch: Tensor | None)
     for kind, module in own.items():
         if any(isinstance(layer, nn.modules.batchnorm._BatchNorm) for layer in module.modules()):
             raise DGIError(f"batch norm in the {kind} would leak the future; use LayerNorm")
+        if any(getattr(layer, "bidirectional", False) for layer in module.modules()):
+            raise DGIError(f"a bidirectional layer in the {kind} sees later steps; turn that off")
     if "encoder" in own and batch is not None:
         latents = own["encoder"].to(batch.device, torch.float32).eval()(batch)
         settings = replace(settings, latent_dim=_width("encoder", latents, len(batch), None))

@@ -1,9 +1,10 @@
 """The DeViSE estimator."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -13,12 +14,10 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
 
 from dgi import evaluate
-from dgi.errors import DGIError, few, rows_named
+from dgi.errors import DGIError, few, require_unchanged, rows_named
 from dgi.estimators.backbones import (
     Backbone,
-    Items,
     Nodes,
-    as_items,
     backbone_for,
     restored_backbone,
 )
@@ -26,9 +25,11 @@ from dgi.estimators.base import Embedder, Record, Request, Stream
 from dgi.estimators.batching import in_steps
 from dgi.estimators.dgi import DGI
 from dgi.estimators.inference import checked
-from dgi.estimators.label_space import chosen_vectors, is_text, labels_of, unit_vectors
+from dgi.estimators.items import Items, as_items
+from dgi.estimators.label_space import as_labels, chosen_vectors, labels_of, unit_vectors
 from dgi.estimators.parts import check_parts
 from dgi.estimators.seen_bias import seen_penalty
+from dgi.features.sentences import text_mark
 from dgi.graph import Indices, Schema
 from dgi.io import Embeddings, Ranking
 from dgi.io.model_file import packed, unpacked
@@ -36,7 +37,7 @@ from dgi.methods import LabelEmbedding
 from dgi.mi import BOUNDS, Attraction, Distance, Dot, HingeRank, Infomax
 from dgi.ops import top_k
 from dgi.settings import CUSTOM, DeViSESettings
-from dgi.train import seeded, train
+from dgi.train import Team, seeded, train
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +76,7 @@ class DeViSE(Embedder[DeViSESettings, LabelEmbedding], kind="DeViSE"):
             raise DGIError(f"the model was fitted to {self.backbone_.kind}, not to a graph")
         return self.backbone_.model.schema_
 
-    def fit(self, inputs: Any, labels: Any = None, *, label_vectors: Any) -> Self:
+    def fit(self, inputs: Any, labels: Any = None, *, label_vectors: Any = "names") -> Self:
         """`labels` has a name or None for each input, or maps ids to names, or is a file of both.
 
         `label_vectors` is a file of vectors, `Embeddings`, a `SkipGram`, or a mapping from names to
@@ -92,21 +93,23 @@ class DeViSE(Embedder[DeViSESettings, LabelEmbedding], kind="DeViSE"):
         with seeded(settings.seed, self.device):
             if learn := word == "learned":
                 source = Embeddings(seen, torch.randn(len(seen), _LEARNED_WIDTH).numpy())
-            known = unit_vectors(source, settings.text_model)
+            known = unit_vectors(source := as_labels(source), settings.text_model)
             table = torch.from_numpy(chosen_vectors(known, seen).vectors).to(self.device)
             backbone = backbone_for(items, self.backbone, settings.seed, self._running())
             rows, targets = torch.tensor([*named]), torch.from_numpy(numbers).to(self.device)
             vectors = backbone.vectors(items.data, rows).to(self.device)
-            model, losses = self._mapped(vectors, targets, table, learn, self._train)
+            model, losses = self._mapped(vectors, targets, table, learn, self.team, self._train)
             penalty = 0.0
             if settings.steps != 0 and not learn:
-                penalty = seen_penalty(vectors, targets, table, lambda *f: self._mapped(*f)[0])
+                rehearsal = partial(seen_penalty, vectors, targets, table, self._rehearse)
+                penalty = self.team.from_leader(rehearsal)
             if settings.fine_tune:
                 losses += self._fine_tune(model, backbone, items, rows, targets)
         if learn:
             known = Embeddings(seen, checked(normalize(model.labels.detach())))
         self.model_, self.losses_, self.backbone_, self.labels_ = model, losses, backbone, seen
-        self.label_vectors_, self.seen_penalty_, self._from_text = known, penalty, is_text(source)
+        self.label_vectors_, self.seen_penalty_ = known, penalty
+        self._text_mark = text_mark(settings.text_model) if isinstance(source, dict) else None
         return self
 
     def predict(self, inputs: Any, candidates: Any = None, k: int = 1, **more: Any) -> NDArray[Any]:
@@ -161,12 +164,15 @@ class DeViSE(Embedder[DeViSESettings, LabelEmbedding], kind="DeViSE"):
         return LabelEmbedding(centre, table, infomax, learn)
 
     def _mapped(
-        self, inputs: Tensor, targets: Tensor, table: Tensor, learn: bool = False, run: Any = train
+        self, inputs: Tensor, targets: Tensor, table: Tensor, learn: bool, team: Team, run: Any
     ) -> tuple[LabelEmbedding, list[float]]:
         model, own = self._assemble(inputs.mean(0), table, learn), self.settings
         order = Indices(len(inputs), own.batch_size or len(inputs), own.seed)
-        steps = in_steps(own, order, self.team, max(_EPOCHS * order.per_epoch, _LEAST_STEPS))
+        steps = in_steps(own, order, team, (_EPOCHS, _LEAST_STEPS))
         return model, run(model, lambda n: (inputs[rows := order(n)], targets[rows]), steps)
+
+    def _rehearse(self, inputs: Tensor, targets: Tensor, table: Tensor) -> LabelEmbedding:
+        return self._mapped(inputs, targets, table, False, Team(), train)[0]
 
     def _fine_tune(
         self, model: LabelEmbedding, backbone: Backbone, items: Items, rows: Tensor, targets: Tensor
@@ -178,7 +184,10 @@ class DeViSE(Embedder[DeViSESettings, LabelEmbedding], kind="DeViSE"):
         order = Indices(len(rows), size, own.seed)
 
         def batch(number: int) -> tuple[Tensor, Tensor]:
-            backbone.module.eval()  # small batches would spoil its batch norm's statistics
+            # Small batches would spoil batch norm's statistics. cuDNN's recurrent layers have
+            # no gradient outside training.
+            for layer in backbone.module.modules():
+                layer.training = isinstance(layer, nn.RNNBase)
             return encode(rows[chosen := order(number)]), targets[chosen]
 
         steps = replace(own, steps=own.fine_tune, learning_rate=own.fine_tune_rate)
@@ -186,32 +195,37 @@ class DeViSE(Embedder[DeViSESettings, LabelEmbedding], kind="DeViSE"):
 
     def _candidates(self, candidates: Any) -> Embeddings:
         self._require_fitted()
-        known, text_model = self.label_vectors_, self.settings.text_model
-        if isinstance(candidates, Mapping | Embeddings):
-            if is_text(candidates) and not self._from_text:
-                raise DGIError("the model's label vectors are not a text model's; pass vectors")
-            known = unit_vectors(candidates, text_model)
-            if (width := known.vectors.shape[1]) != (own := self.model_.labels.shape[1]):
-                raise DGIError(
-                    f"the candidates' vectors have {width} numbers, and the model's {own}"
-                )
-            candidates = known.ids
         if isinstance(candidates, str):
             raise DGIError(f"candidates must be a list, such as [{candidates!r}]")
-        names = [*dict.fromkeys(map(str, self.labels_ if candidates is None else candidates))]
-        if not names:
-            raise DGIError("there are no candidates")
-        if self._from_text and (new := np.array(names, object)[known.find(names) < 0].tolist()):
-            log.info("labels that get their vectors from their names: %s", few(new))
+        given, known = (
+            as_labels(self.labels_ if candidates is None else candidates),
+            self.label_vectors_,
+        )
+        text_model, width = self.settings.text_model, known.vectors.shape[1]
+        if isinstance(given, Embeddings):
+            if (theirs := given.vectors.shape[1]) != width:
+                raise DGIError(
+                    f"the candidates' vectors have {theirs} numbers, and the model's {width}"
+                )
+            return chosen_vectors(unit_vectors(given, text_model), given.ids)
+        if self._text_mark is None and any(given.values()):
+            raise DGIError("the model's label vectors are not a text model's; pass vectors")
+        rows = known.find(given)
+        new = {
+            k: text for (k, text), row in zip(given.items(), rows, strict=True) if text or row < 0
+        }
+        if self._text_mark is not None and new:
+            require_unchanged(text_model, self._text_mark, text_mark(text_model))
+            log.info("encoding the labels %s", few(new))
             vectors = np.vstack([known.vectors, unit_vectors(new, text_model).vectors])
-            known = Embeddings([*known.ids, *new], vectors)
-        return chosen_vectors(known, names)
+            known = Embeddings([*known.ids, *new], vectors)  # of equal names, the last counts
+        return chosen_vectors(known, [*given])
 
     def _ranked(
         self, items: Items, rows: Tensor | None, labels: Embeddings, k: int, penalty: float | None
     ) -> tuple[NDArray[Any], NDArray[np.float32]]:
-        if k < 1:
-            raise DGIError(f"k must be at least 1, not {k}")
+        if not isinstance(k, Integral) or k < 1:
+            raise DGIError(f"k must be a whole number from 1, not {k!r}")
         names, known = np.array(labels.ids, object), {*self.labels_}
         seen = torch.tensor([name in known for name in names])
         penalties = seen * (0 if seen.all() else self.seen_penalty_ if penalty is None else penalty)
@@ -225,9 +239,7 @@ class DeViSE(Embedder[DeViSESettings, LabelEmbedding], kind="DeViSE"):
     def _projected(self, items: Items, rows: Tensor | None) -> Tensor:
         self.backbone_.require_own(items)
         rows = torch.arange(len(items.ids)) if rows is None else rows
-        vectors, width = self.backbone_.vectors(items.data, rows), len(self.model_.centre)
-        if vectors.shape[1] != width:
-            raise DGIError(f"the model reads {width} features; the inputs have {vectors.shape[1]}")
+        vectors = self.backbone_.vectors(items.data, rows)
         return normalize(self.model_.project(vectors.to(self.device)))
 
     def _stream(self, data: Any, request: Request) -> Stream:
@@ -242,7 +254,7 @@ class DeViSE(Embedder[DeViSESettings, LabelEmbedding], kind="DeViSE"):
             "inputs": self.backbone_.kind,
             "backbone": own,
             "labels": self.labels_,
-            "from_text": self._from_text,
+            "text_mark": self._text_mark,
             "seen_penalty": self.seen_penalty_,
         }
         known = self.label_vectors_
@@ -255,11 +267,14 @@ class DeViSE(Embedder[DeViSESettings, LabelEmbedding], kind="DeViSE"):
     def _restore(self, record: Record, tensors: dict[str, Tensor]) -> LabelEmbedding:
         names = [name for name in tensors if name.startswith("backbone.")]
         weights = {name.removeprefix("backbone."): tensors.pop(name) for name in names}
+        parts = record["inner parts"] if record["inputs"] == Nodes.kind else self.parts
         saved = record["inputs"], record["backbone"], weights
-        self.backbone_ = restored_backbone(*saved, self.parts, self._running())
+        self.backbone_ = restored_backbone(*saved, parts, self._running())
+        if isinstance(self.backbone_, Nodes):
+            self.backbone = self.backbone_.model.clone()
         known = unpacked(tensors.pop("known.names")), tensors.pop("known.vectors").numpy()
         self.label_vectors_, self.labels_ = Embeddings(*known), record["labels"]
-        self.seen_penalty_, self._from_text = record["seen_penalty"], record["from_text"]
+        self.seen_penalty_, self._text_mark = record["seen_penalty"], record["text_mark"]
         return self._assemble(tensors["centre"], tensors["labels"], False)
 
 

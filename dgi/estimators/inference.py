@@ -44,21 +44,6 @@ def checked(vectors: torch.Tensor) -> Vectors:
     return np.ascontiguousarray(vectors.float().cpu().numpy())
 
 
-def as_rows(name: str, values: Any) -> torch.Tensor:
-    """Finite float32 numbers, [rows, ...]. A plain list of them is one column."""
-    values = values.detach().cpu().float().numpy() if isinstance(values, torch.Tensor) else values
-    try:
-        with np.errstate(over="ignore"):
-            rows = torch.from_numpy(np.array(values, np.float32, order="C", ndmin=1))
-    except (TypeError, ValueError) as error:
-        raise DGIError(f"{name} must be an array of numbers: {error}") from error
-    if not rows.numel():
-        raise DGIError(f"{name} must not be empty")
-    if not (finite := rows.reshape(len(rows), -1).isfinite().all(1)).all():
-        raise DGIError(f"{name} must be finite, and row {int(finite.byte().argmin())} is not")
-    return rows[:, None] if rows.ndim == 1 else rows
-
-
 def require_room(graph: Graph, dim: int) -> None:
     """Embedding all of a graph in memory holds about two tables as wide as the vectors."""
     if not graph.mapped:

@@ -2,77 +2,109 @@
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from torch import Tensor
 
 from dgi.errors import DGIError, few
-from dgi.estimators.backbones import Items
-from dgi.estimators.inference import as_rows
+from dgi.estimators.items import Items
+from dgi.estimators.rows import as_numbers
 from dgi.estimators.skipgram import SkipGram
+from dgi.features.attributes import find_name
 from dgi.features.sentences import sentence_vectors
-from dgi.io import Embeddings, Images, Labels, read_embeddings, read_labels
+from dgi.io import Embeddings, Labels, read_embeddings, read_labels
 
 log = logging.getLogger(__name__)
 
 
 def labels_of(items: Items, labels: Any) -> dict[int, str]:
     """The label of each row that has one."""
-    if labels is None and not (isinstance(items.data, Images) and (labels := items.data.folders())):
-        raise DGIError("give the labels; only images can take them from their folders")
-    if isinstance(labels, str | os.PathLike):
-        labels = read_labels(labels, ids=items.ids, most=None)
+    import pandas as pd
+
+    if labels is None and not (labels := items.folders()):
+        raise DGIError(
+            "give the labels (--labels or --label-column); only images have them in their folders"
+        )
+    if isinstance(labels, str | os.PathLike | pd.DataFrame):
+        labels = read_labels(labels, ids=items.ids, exact=True)
     if isinstance(labels, Labels):
-        if labels.values.ndim > 1:
-            raise DGIError("an input has several labels, and DeViSE takes one for each")
-        labels = dict(zip(labels.ids, np.array(labels.names)[labels.values], strict=True))
-    if isinstance(labels, Mapping) or hasattr(labels, "iloc"):
+        labels = _by_id(items, labels)
+    # As in scikit-learn, a Series beside an array goes by place, whatever its index.
+    by_index = isinstance(labels, pd.Series) and (items.named or len(labels) != len(items.ids))
+    if by_index or isinstance(labels, Mapping):
         by_id = {str(name): label for name, label in labels.items()}
         if len({*items.ids}) < len(items.ids) or len(by_id) < len(labels):
             raise DGIError(
                 "ids repeat, so labels cannot go by them; pass a list in the rows' order"
             )
         if unknown := by_id.keys() - {*items.ids}:
-            raise DGIError(f"there are labels for {few(sorted(unknown))}, which are not inputs")
+            own = f"the inputs' ids are like {few(items.ids, 3)}"
+            raise DGIError(f"there are labels for {few(sorted(unknown))}, but {own}")
         labels = [by_id.get(name) for name in items.ids]
-    labels = labels.tolist() if hasattr(labels, "tolist") else [*labels]
-    if len(labels) != len(items.ids):
-        raise DGIError(f"{len(labels):,} labels do not match {len(items.ids):,} inputs")
-    import pandas as pd
-
-    known = {row: str(label) for row, label in enumerate(labels) if not pd.isna(label)}
-    if not known:
+    if len(names := names_of("labels", labels)) != len(items.ids):
+        raise DGIError(f"{len(names):,} labels do not match {len(items.ids):,} inputs")
+    if not (known := {row: name for row, name in enumerate(names) if name}):
         raise DGIError("no input has a label")
-    if len(known) < len(labels):
-        log.info("%s of the %s inputs have a label", f"{len(known):,}", f"{len(labels):,}")
+    if len(known) < len(names):
+        log.info("%s of the %s inputs have a label", f"{len(known):,}", f"{len(names):,}")
     return known
 
 
-def is_text(source: Any) -> bool:
-    """Whether it has names or descriptions, and no vectors."""
-    if isinstance(source, str | os.PathLike | Embeddings | SkipGram):
-        return False
-    values = source.values() if isinstance(source, Mapping) else source
-    return all(isinstance(value, str) for value in values)
+def names_of(what: str, values: Any) -> list[str]:
+    """As text, which for a blank is empty. Beside a blank, pandas makes 7 into 7.0."""
+    import pandas as pd
+
+    values = values.tolist() if isinstance(values, Tensor) else values
+    cells = np.array([*values] if isinstance(values, Set | Iterator) else values, object)
+    if not cells.ndim or cells.size != len(cells):
+        raise DGIError(f"{what} must be a list of names, not of shape {list(cells.shape)}")
+    whole = (
+        int(c) if isinstance(c, float | np.floating) and c.is_integer() else c for c in cells.flat
+    )
+    return ["" if blank else str(c) for c, blank in zip(whole, pd.isna(cells).flat, strict=True)]
 
 
-def unit_vectors(source: Any, text_model: str) -> Embeddings:
-    """From a file, `Embeddings`, a skip-gram, names, or a mapping to vectors or descriptions."""
+def _by_id(items: Items, labels: Labels) -> dict[str, str]:
+    if labels.values.ndim > 1:
+        raise DGIError("an input has several labels, and DeViSE takes one for each")
+    if leaked := [name for name in labels.columns if find_name(name, items.columns())]:
+        raise DGIError(
+            f"the labels in {few(leaked)} are also among the inputs' features; leave them out"
+        )
+    return dict(zip(labels.ids, np.array(labels.names)[labels.values], strict=True))
+
+
+def as_labels(source: Any) -> Embeddings | dict[str, str]:
+    """Any form of label vectors as vectors, or else as each name's description, or ""."""
     if isinstance(source, str | os.PathLike):
-        source = read_embeddings(source)
-    elif isinstance(source, SkipGram):
-        source = source.embed()
-    elif is_text(source):
-        described = source if isinstance(source, Mapping) else dict.fromkeys(source, "")
-        texts = [f"{k}".replace("_", " ") + f": {v}" * bool(v) for k, v in described.items()]
+        return read_embeddings(source)
+    if isinstance(source, SkipGram | Embeddings):
+        return source.embed() if isinstance(source, SkipGram) else source
+    if hasattr(source, "iloc") and source.ndim == 1 and source.index.dtype.kind not in "iu":
+        source = source.to_dict()
+    if not isinstance(source, Mapping):
+        if np.ndim(source) > 1:
+            raise DGIError(
+                "label vectors need names: pass a dict, or dgi.Embeddings(names, vectors)"
+            )
+        source = dict.fromkeys(names_of("label vectors and candidates", source), "")
+    if not source or "" in source:
+        raise DGIError("there are no labels to choose from, or one is blank")
+    if all(isinstance(value, str) for value in source.values()):
+        return {str(name): text for name, text in source.items()}
+    return _stacked(source)
+
+
+def unit_vectors(source: Embeddings | dict[str, str], text_model: str) -> Embeddings:
+    if isinstance(source, dict):
+        if numbers := [name for name, text in source.items() if not text and name.isdecimal()]:
+            raise DGIError(f"the labels {few(numbers)} mean nothing as text; give them vectors")
+        texts = [k.replace("_", " ") + f": {v}" * bool(v) for k, v in source.items()]
         vectors = sentence_vectors(pa.array(texts, pa.large_string()), text_model)
-        source = Embeddings([*map(str, described)], vectors)
-    elif isinstance(source, Mapping):
-        source = _stacked(source)
-    elif not isinstance(source, Embeddings):
-        raise DGIError("label vectors need names: pass a dict, or dgi.Embeddings(names, vectors)")
+        source = Embeddings([*source], vectors)
     vectors = np.asarray(source.vectors, np.float32)
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
     if not (finite := np.isfinite(lengths)).all():
@@ -90,7 +122,7 @@ def chosen_vectors(known: Embeddings, names: Sequence[str]) -> Embeddings:
 def _stacked(vectors: Mapping[Any, Any]) -> Embeddings:
     names = [*map(str, vectors)]
     rows = [
-        as_rows(f"the vector of the label {k!r}", v).flatten()
+        as_numbers(f"the vector of the label {k!r}", v).flatten()
         for k, v in zip(names, vectors.values(), strict=True)
     ]
     for name, row in zip(names, rows, strict=True):

@@ -42,8 +42,10 @@ def restored(
         if record["estimator"] not in ESTIMATORS:
             raise DGIError(f"{path} holds a {record['estimator']!r}; upgrade dgi to read it")
         custom = [kind for kind in PARTS if saved.get(kind) == CUSTOM]
-        if extra := parts.keys() - custom:
-            raise DGIError(f"{path} was not saved with a {extra.pop()} of your own")
+        # A DGI within DeViSE takes, and checks, any other parts.
+        inner = {kind: parts.pop(kind) for kind in parts.keys() - custom}
+        if inner and "settings" not in record.get("backbone", ()):
+            raise DGIError(f"{path} was not saved with a {min(inner)} of your own")
         for kind in custom:
             weighty = any(name.startswith((f"{kind}.", f"infomax.{kind}.")) for name in tensors)
             if kind not in parts and (weighty or kind in NEEDED_PARTS):
@@ -52,7 +54,7 @@ def restored(
                 )
         estimator = ESTIMATORS[record["estimator"]](**running | saved | parts)
         with seeded(0, estimator.device):  # leaves the caller's random state alone
-            model = estimator._restore(record, tensors)
+            model = estimator._restore(record | {"inner parts": inner}, tensors)
         model.load_state_dict(tensors)
     except (KeyError, TypeError) as error:
         raise DGIError(f"{path} is damaged: cannot read {error}") from error

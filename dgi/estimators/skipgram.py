@@ -51,7 +51,7 @@ class SkipGram(Embedder[SkipGramSettings, ContextPrediction], kind="SkipGram"):
             losses = self._train(
                 model,
                 lambda number: tuple(part.to(self.device) for part in batches(number)),
-                in_steps(own, batches, self.team, max(epochs * batches.per_epoch, _LEAST_STEPS)),
+                in_steps(own, batches, self.team, (epochs, _LEAST_STEPS)),
             )
         self.model_, self.losses_, self.vocabulary_ = model, losses, names
         return self

@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from dgi.errors import DGIError, few
+from dgi.errors import DGIError, few, require_unchanged
 from dgi.features.attributes import Attributes, Column, Features, find_name
 from dgi.features.cells import CellError, booleans, in_column, is_list, refuse
 from dgi.features.dates import date_kind, seconds
 from dgi.features.kinds import MAX_CATEGORIES, VECTOR_SEPARATOR, infer_kind
 from dgi.features.numbers import Numbers, numbers, plain_numbers
-from dgi.features.sentences import sentence_vectors
+from dgi.features.sentences import sentence_vectors, text_mark
 from dgi.features.tokens import flag_matrix, pieces, tokens, vocabulary
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,8 @@ class Field:
     A number, boolean or date is one feature, with `fill` for a blank; if the fitted table had
     blanks, a second one flags them. `unit` and `decimal` say how its numbers were written.
     Categories, tags and text have a flag for each of `tokens`.
-    A vector, or text through the sentence encoder `model`, has `width` features.
+    A vector, or text through the sentence encoder `model`, has `width` features. `mark` is
+    that model's `text_mark`.
     """
 
     name: str
@@ -47,6 +48,7 @@ class Field:
     tokens: tuple[str, ...] = ()
     width: int = 0
     model: str | None = None
+    mark: tuple[float, ...] = ()
 
     @property
     def feature_names(self) -> list[str]:
@@ -130,7 +132,10 @@ class Encoding:
 
     @classmethod
     def from_json(cls, records: Sequence[Mapping[str, Any]]) -> Encoding:
-        return cls(tuple(Field(**{**one, "tokens": tuple(one["tokens"])}) for one in records))
+        frozen: Any = (
+            {k: tuple(v) if isinstance(v, list) else v for k, v in one.items()} for one in records
+        )
+        return cls(tuple(Field(**one) for one in frozen))
 
 
 def _fitted(name: str, column: Column, text_model: str | None) -> tuple[Field, Any]:
@@ -141,7 +146,9 @@ def _fitted(name: str, column: Column, text_model: str | None) -> tuple[Field, A
         return Field(name, kind), None
     if kind == "text" and text_model:
         block = sentence_vectors(_array(name, column), text_model)
-        return Field(name, kind, width=block.shape[1], model=text_model), block
+        return Field(
+            name, kind, width=block.shape[1], model=text_model, mark=text_mark(text_model)
+        ), block
     if kind == "vector":
         block = _vectors(column)
         return Field(name, kind, width=block.shape[1]), block
@@ -173,6 +180,7 @@ def _fitted(name: str, column: Column, text_model: str | None) -> tuple[Field, A
 def _encoded(field: Field, column: Column) -> Any:
     if field.width:
         if field.model:
+            require_unchanged(field.model, field.mark, text_mark(field.model))
             block = sentence_vectors(_array(field.name, column), field.model)
         else:
             block = _vectors(column, field.width)

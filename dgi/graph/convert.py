@@ -120,7 +120,14 @@ def _from_pyg(data: Any, features: Any, directed: bool) -> Graph:
         raise DGIError("the Data object needs a tensor as its edge_index")
     if data.edge_attr is not None:
         log.warning("edge_attr is not used; weights are read from edge_weight")
-    weights = None if data.edge_weight is None else data.edge_weight.detach().cpu().double().numpy()
+    weights = data.edge_weight
+    if (
+        weights is None
+        and getattr(data, "weight", None) is not None
+        and data.is_edge_attr("weight")
+    ):
+        weights = data.weight  # where PyG's from_networkx puts them
+    weights = None if weights is None else weights.detach().cpu().double().numpy()
     features = data.x if features is None else features
     nodes = data.num_nodes if features is None else np.shape(features)[0]
     adjacency = edge_matrix(data.edge_index.cpu().numpy(), weights, nodes)

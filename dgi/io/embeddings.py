@@ -22,8 +22,9 @@ from dgi.io import header, meaning
 from dgi.io.atomic import PathLike
 from dgi.io.exports import PROJECTOR, WORD2VEC, export_paths, format_of, write_embeddings
 from dgi.io.labels import read_ids
-from dgi.io.tables import Dialects, Grid, Table, open_table, read_matrix
+from dgi.io.tables import Dialects, Table, open_table, read_matrix
 from dgi.io.tables.files import extension
+from dgi.io.word_vectors import read_word_vectors
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +33,7 @@ class Embeddings:
 
     ids: Sequence[str]
     vectors: NDArray[np.float32]
+    columns: list[str] | None = None  # as a table named them
 
     def __post_init__(self) -> None:
         if self.vectors.ndim != 2 or len(self.vectors) != len(self.ids):
@@ -53,7 +55,7 @@ class Embeddings:
     def select(self, ids: Iterable[object]) -> Embeddings:
         """These, in that order."""
         rows = rows_named(self.ids, ids, "vector for")
-        return Embeddings([self.ids[row] for row in rows], self.vectors[rows])
+        return Embeddings([self.ids[row] for row in rows], self.vectors[rows], self.columns)
 
     def similar(self, id: object, k: int = 10) -> list[tuple[str, float]]:
         """The `k` other ids nearest by cosine, each with it, the nearest first."""
@@ -100,19 +102,20 @@ class Embeddings:
 
 def read_embeddings(path: PathLike) -> Embeddings:
     """Any export of ours, or another program's in the same layout: an id, and then numbers."""
-    kind, path = format_of(path), Path(path)
+    kind, path, columns = format_of(path), Path(path), None
     if kind == ".npz":
         _, vectors, names = read_matrix(path)
         if names is None:
             raise DGIError(f"{path} must have the arrays 'ids' and 'embeddings'")
         ids = [str(name) for name in names.tolist()]
+    elif kind in WORD2VEC:
+        ids, vectors = read_word_vectors(path)
     elif kind == PROJECTOR:
-        ids, (_, vectors) = read_ids(export_paths(path)[1]), _columns(_table(path, kind), None)
+        ids, (_, vectors, _) = read_ids(export_paths(path)[1]), _columns(_table(path, kind), None)
     else:
         table = _table(path, kind)
-        ids, vectors = _columns(table, meaning.find_column(table, "id") or table.names[0])
-        if kind in WORD2VEC and (stated := _stated_rows(table)) not in (None, len(ids)):
-            raise DGIError(f"{path} is cut off: it has {len(ids):,} of its {stated:,} vectors")
+        ids, vectors, named = _columns(table, meaning.find_column(table, "id") or table.names[0])
+        columns = named if table.has_header and len(named) == vectors.shape[1] else None
     vectors = np.ascontiguousarray(as_array(vectors), np.float32)
     if not vectors.size:
         raise DGIError(f"{path} has no vectors")
@@ -120,31 +123,17 @@ def read_embeddings(path: PathLike) -> Embeddings:
         raise DGIError(f"{path} has the id {Counter(ids).most_common(1)[0][0]!r} more than once")
     if not (finite := np.isfinite(vectors).all(1)).all():
         raise DGIError(f"{path}: row {finite.argmin() + 1} has a number that is not finite")
-    return Embeddings(ids, vectors)
+    return Embeddings(ids, vectors, columns)
 
 
 def _table(path: Path, kind: str) -> Table:
-    options: dict[str, Any] = {"comments": False}
-    if kind in WORD2VEC:
-        options |= {"delimiter": " ", "quotes": False, "header": False}
-    elif kind == PROJECTOR:
-        options |= {"delimiter": "\t", "header": False}
-    table = open_table(path, Dialects(options, [path]), "vector")
-    if isinstance(table, Grid) and options.get("header") is False:
-        table.settle(int(kind in WORD2VEC and _stated_rows(table) is not None), None)
-    else:
-        header.settle(table, ["id"], 1, None)
+    options = {"delimiter": "\t", "header": False} if kind == PROJECTOR else {}
+    table = open_table(path, Dialects({"comments": False, **options}, [path]), "vector")
+    header.settle(table, ["id"], 1, None)
     return table
 
 
-def _stated_rows(table: Table) -> int | None:
-    """From word2vec's first line, which GloVe's files lack."""
-    head = table.head if isinstance(table, Grid) else []
-    counts = len(head) > 1 and len(head[0].cells) == 2 and all(map(str.isdecimal, head[0].cells))
-    return int(head[0].cells[0]) if counts else None
-
-
-def _columns(table: Table, key: str | None) -> tuple[list[str], Any]:
+def _columns(table: Table, key: str | None) -> tuple[list[str], Any, list[str]]:
     names = [name for name in table.names if name != key and not meaning.is_row_number(name)]
     ids: list[str] = []
     blocks = []
@@ -165,4 +154,4 @@ def _columns(table: Table, key: str | None) -> tuple[list[str], Any]:
         if len(part) and (blank := blank or [name for name in names if cells[name].null_count]):
             raise DGIError(f"{table.path}: the column {blank[0]!r} has blanks, which no vector may")
         blocks.append(block.astype(np.float32, copy=False))
-    return ids, np.concatenate(blocks)
+    return ids, np.concatenate(blocks), names

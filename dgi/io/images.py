@@ -28,10 +28,6 @@ class Images:
             raise DGIError(f"{path} has no images")
         return cls([*found], [*found.values()])
 
-    def folders(self) -> dict[str, str]:
-        """The name of the folder that each lies in, if it lies in one."""
-        return {name: folder for name in self.ids if (folder := Path(name).parent.name)}
-
     def open(self, row: int) -> Any:
         """In RGB, upright as a viewer shows it, and on white where it is transparent."""
         library, source = require_extra("PIL.Image", "images", "reading images"), self.sources[row]
@@ -49,6 +45,8 @@ class Images:
         except (library.DecompressionBombError, library.DecompressionBombWarning) as error:
             limit = f"{library.MAX_IMAGE_PIXELS:,} pixels"
             raise DGIError(f"the image {self.ids[row]} has over {limit}; shrink it") from error
+        except FileNotFoundError as error:
+            raise DGIError(f"there is no image {self.ids[row]!r}") from error
         except (OSError, SyntaxError, ValueError) as error:
             problem = "is damaged, or of a kind that Pillow cannot read"
             raise DGIError(f"the image {self.ids[row]} {problem}; replace or remove it") from error
@@ -60,3 +58,8 @@ class Images:
             white = library.new("RGBA", image.size, "white")
             image = library.alpha_composite(white, image.convert("RGBA"))
         return image.convert("RGB")
+
+
+def folders_of(paths: Sequence[str]) -> dict[str, str]:
+    """The name of the folder that each lies in, if it lies in one."""
+    return {path: folder for path in paths if (folder := Path(path).parent.name)}

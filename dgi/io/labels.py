@@ -18,7 +18,7 @@ from dgi.errors import DGIError, few
 from dgi.features import Column
 from dgi.features.cells import NO, YES, as_text, flags, is_list, matches, refuse, without_blanks
 from dgi.features.kinds import infer_kind
-from dgi.features.tokens import Tokens, flag_matrix, tokens, vocabulary
+from dgi.features.tokens import Tokens, flag_matrix, pieces, tokens, vocabulary
 from dgi.io import header, meaning
 from dgi.io.atomic import PathLike
 from dgi.io.spreadsheet import unescape
@@ -40,14 +40,14 @@ class Labels:
     ids: Sequence[str]
     values: NDArray[Any]
     names: Sequence[str]
+    columns: Sequence[str] = ()
 
     @classmethod
-    def of(
-        cls, ids: Sequence[str], columns: Mapping[str, Column], most: int | None = MAX_CLASSES
-    ) -> Labels:
+    def of(cls, ids: Sequence[str], columns: Mapping[str, Column], exact: bool = False) -> Labels:
         """From a column of classes or of tags, or from several of yes and no. Blanks are left out.
 
         An id with several rows has all their labels. Of other columns, the first is taken.
+        With `exact`, a cell is one label in its own spelling, and there may be any number.
         """
         coded = pa.array(ids, pa.large_string()).dictionary_encode()
         owners, cells = coded.indices.to_numpy(), [column.cells for column in columns.values()]
@@ -60,12 +60,12 @@ class Labels:
             name, column = next(iter(columns.items()))
             if len(columns) > 1:
                 log.warning("of the label columns, only %r is scored", name)
-            found = _label_tokens(name, column)
+            found = _as_written(column.cells) if exact else _label_tokens(name, column)
             names, known, several = sorted(vocabulary(found)), owners[found.rows], False
-            if most is not None and not 2 <= len(names) <= most:
+            if not (exact or 2 <= len(names) <= MAX_CLASSES):
                 raise DGIError(
                     f"the labels in {name!r} have {len(names):,} different values; "
-                    f"scoring takes 2 to {most:,}, so bin or group them"
+                    f"scoring takes 2 to {MAX_CLASSES:,}, so bin or group them"
                 )
         known = np.unique(known)
         table = flag_matrix(Tokens(found.texts, owners[found.rows]), names, len(coded.dictionary))[
@@ -73,7 +73,7 @@ class Labels:
         ]
         several = several or bool(np.diff(table.indptr).max() > 1)
         values = table.astype(bool).toarray() if several else table.indices.astype(np.int64)
-        return cls(coded.dictionary.take(known).to_pylist(), values, names)
+        return cls(coded.dictionary.take(known).to_pylist(), values, names, [*columns])
 
 
 def read_labels(
@@ -82,7 +82,7 @@ def read_labels(
     *,
     id_column: meaning.Name | None = None,
     ids: Sequence[str] = (),
-    most: int | None = MAX_CLASSES,
+    exact: bool = False,
     **dialect: Any,
 ) -> Labels:
     """From a table, or the nodes of a graph file. `ids` helps to tell which column has the ids."""
@@ -91,7 +91,7 @@ def read_labels(
     names = [meaning.column(part.table, name) for name in wanted]
     names = names or [meaning.label_column(part.table, key)]
     own = _on_their_side(part.ids(key).to_pylist(), key, ids)
-    return Labels.of(own, {name: Column(part.cells(name)) for name in names}, most)
+    return Labels.of(own, {name: Column(part.cells(name)) for name in names}, exact)
 
 
 def read_split(source: Any, ids: Sequence[str] = (), **dialect: Any) -> dict[str, list[str]]:
@@ -118,6 +118,7 @@ def read_descriptions(source: Any, **dialect: Any) -> dict[str, str]:
         raise DGIError(
             f"{table.path} must have labels and descriptions, not the columns {few(names)}"
         )
+    names.sort(key=lambda name: meaning.stem(name) in ("description", "text"))
     own = (part := next(table.parts(whole=True))).ids(names[0])
     _require_distinct(part, names[0], own)
     texts = as_text(part.cells(names[1])).fill_null("")
@@ -136,6 +137,15 @@ def read_ids(path: PathLike) -> list[str]:
 def _require_distinct(part: Part, key: str, ids: pa.Array) -> None:
     with part.reading(key) as cells:
         refuse(cells, pc.index_in(ids, ids).to_numpy() != np.arange(len(ids)), "is listed twice")
+
+
+def _as_written(cells: pa.Array) -> Tokens:
+    if is_list(cells):
+        return pieces(cells, "")
+    # pandas writes 7 as 7.0, once a column has a blank.
+    texts = pc.replace_substring_regex(as_text(cells), r"^(-?\d+)\.0$", r"\1")
+    filled = flags(pc.not_equal(texts, ""))
+    return Tokens(texts.filter(filled), np.flatnonzero(filled))
 
 
 def _label_tokens(name: str, column: Column) -> Tokens:

@@ -150,13 +150,17 @@ def label_column(table: Table, key: str) -> str:
 
 
 def series_columns(
-    first: Part, key: Name | None, time: Name | None, exclude: Sequence[Name]
+    first: Part, key: Name | None, time: Name | None, exclude: Sequence[Name], known: Sequence[str]
 ) -> tuple[str | None, str | None, list[str]]:
-    """Of a table with a row for each step: the series' id, the time, and the channels."""
+    """Of a table with a row for each step: the series' id, the time, and the channels.
+
+    If a model has `known` channels, they are the only ones.
+    """
     table = first.table
     key, time = (None if name is None else column(table, name) for name in (key, time))
     taken = {key, time, *(column(table, name) for name in exclude)}
-    rest = [name for name in table.names if name not in taken]
+    channels = [column(table, name) for name in known] if table.has_header else []
+    rest = [name for name in table.names if name not in taken and name not in channels]
     time = time or _called(rest, TIMES)
     if time is None and is_date(first.cells(table.names[0])):  # a DataFrame's index
         time = table.names[0]
@@ -164,6 +168,8 @@ def series_columns(
     ids = [name for name in rest if re.search(r"[\W_](?i:id)$|[a-z](Id|ID)$", name)]
     if key is None and (key := _called(rest, _SERIES)) is None and len(ids) == 1:
         key = ids[0]
+    if channels:
+        return key, time, channels
     if doubtful := [
         name for name in rest if name != key and (name in ids or stem(name) in _CLASSES)
     ]:

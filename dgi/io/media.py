@@ -28,7 +28,7 @@ IMAGES = (
     ".heic",
 )
 # libsndfile reads what there is of a short file, and only logs what its header promised.
-_PROMISED = re.compile(r"(?:data|SSND) : (\d+) \(should be (\d+)\)")
+_PROMISED = re.compile(r"(?:data|SSND|Data Size|Riff size) +: (\d+) \(should be (\d+)\)")
 # Programs that write to a pipe cannot know the size, and state one near this or above.
 _UNKNOWN_SIZE = 0x7FFF0000
 
@@ -64,7 +64,10 @@ def read_audio(source: Any, name: object) -> tuple[NDArray[Any], int]:
             promised = _PROMISED.search(file.extra_info)
             if promised and int(promised[2]) < int(promised[1]) < _UNKNOWN_SIZE:
                 raise DGIError(f"{name} is cut off: it has {promised[2]} of {promised[1]} bytes")
-            return file.read(dtype="float32", always_2d=True), file.samplerate
+            samples = file.read(dtype="float32", always_2d=True)
+            if len(samples) < 0.9 * file.frames:  # an MP3's stated length may be an estimate
+                raise DGIError(f"{name} is cut off: it has {len(samples)} of {file.frames} samples")
+            return samples, file.samplerate
     except soundfile.SoundFileError as error:
         raise DGIError(
             f"{name} is damaged, or not WAV, FLAC, Ogg, MP3 or AIFF; replace, convert or remove it"

@@ -86,7 +86,7 @@ class NodeFiles:
             self._number(only, part, numbering)
             yield Attributes(self._columns(only, part), len(part), self.reading.text_model)
 
-    def labels(self, ids: Sequence[str]) -> Labels | None:
+    def labels(self, ids: Sequence[str], exact: bool) -> Labels | None:
         """From the label columns, once the tables are read whole. `ids` are the graph's."""
         columns: dict[str, Column] = {}
         for one, rows in zip(self.tables, self._rows, strict=False):
@@ -96,7 +96,7 @@ class NodeFiles:
                 columns[name] = (
                     self._merged(name, columns[name], column, ids) if name in columns else column
                 )
-        return Labels.of(ids[: len(self._rows[0])], columns) if columns else None
+        return Labels.of(ids[: len(self._rows[0])], columns, exact) if columns else None
 
     @contextmanager
     def locating(self, rows: NDArray[Any] | None = None) -> Iterator[None]:

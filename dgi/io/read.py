@@ -33,10 +33,12 @@ def read_graph(edges: Any, nodes: Any = None, **options: Any) -> Graph:
     return _read(edges, nodes, options)[0]
 
 
-def read_labelled(edges: Any, nodes: Any = None, **options: Any) -> tuple[Graph, Labels | None]:
+def read_labelled(
+    edges: Any, nodes: Any = None, *, exact: bool = False, **options: Any
+) -> tuple[Graph, Labels | None]:
     """The same graph, and beside it the labels in `label_column`."""
     graph, files = _read(edges, nodes, options)
-    return graph, files.nodes.labels(graph.ids)
+    return graph, files.nodes.labels(graph.ids, exact)
 
 
 def _read(edges: Any, nodes: Any, options: dict[str, Any]) -> tuple[Graph, GraphFiles]:

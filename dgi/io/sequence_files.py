@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sys
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,21 +16,26 @@ from dgi.io.media import AUDIO, files_in, of_kind, read_audio
 from dgi.io.series_table import SeriesColumns, series_of
 from dgi.io.tables import Dialect, Dialects, is_network, open_table
 from dgi.io.tables.files import extension, open_text
-from dgi.sequences import Sequences, as_sequences
+from dgi.sequences import Framing, Sequences, as_sequences
 
 log = logging.getLogger(__name__)
 
+_NO_COLUMNS = (".ts", ".npy", ".npz")
 _TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".jsonl", ".gz")
 
 
-def sequences_from(source: Any) -> Sequences:
-    """From a path or a DataFrame, or from anything that `as_sequences` converts."""
-    frame = "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
-    return (
-        read_sequences(source)
-        if frame or isinstance(source, str | os.PathLike)
-        else as_sequences(source)
-    )
+def sequences_from(source: Any, like: Any = None) -> Sequences:
+    """From paths or DataFrames, or from anything that `as_sequences` converts."""
+    if _is_readable(source):
+        return read_sequences(source, like=like)
+    members = dict(enumerate(source)) if isinstance(source, list | tuple) else source
+    if isinstance(members, Mapping) and members and all(map(_is_readable, members.values())):
+        return _joined({str(name): read_sequences(one, like=like) for name, one in members.items()})
+    return as_sequences(source)
+
+
+def _is_readable(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) or hasattr(source, "columns")
 
 
 def read_sequences(
@@ -40,21 +44,37 @@ def read_sequences(
     id_column: Name | None = None,
     time_column: Name | None = None,
     exclude: Name | Sequence[Name] = (),
+    types: Mapping[Name, str] | None = None,
+    like: Any = None,
     **dialect: Any,
 ) -> Sequences:
     """From audio files, a .ts, .npy or .npz file, or tables with a row for each step.
 
-    In a folder, each audio file or table is a sequence, and its path there is its id.
+    In a folder, each audio file or table is a sequence, and its path there is its id. `types` says
+    how times are written, and `like=model` reads the columns that a fitted model's tables had.
     """
     for name in dialect:
         require_known("option", name, ["id_column", "time_column", "exclude", *Dialects.NAMES])
+    for kind in (types or {}).values():
+        require_known("type of time", kind, ["date", "date-dmy", "date-mdy"])
     exclude = [exclude] if isinstance(exclude, str | int) else exclude
-    columns = SeriesColumns(id_column, time_column, exclude)
+    framing = getattr(like, "input_", None)
+    columns = SeriesColumns(
+        id_column,
+        time_column,
+        exclude,
+        types or {},
+        framing if isinstance(framing, Framing) else None,
+    )
     if not isinstance(source, str | os.PathLike):
         return series_of(open_table(source, Dialects(dialect, []), "step"), columns)
     (path := Path(source)).stat()  # for a plain error about a missing file
     files = files_in(path) if path.is_dir() else {path.name: path}
-    if recordings := of_kind(files, AUDIO, "audio"):
+    recordings = of_kind(files, AUDIO, "audio")
+    chosen = (id_column, time_column) != (None, None) or exclude or types
+    if chosen and (recordings or extension(path) in _NO_COLUMNS):
+        raise DGIError(f"{path} is not a table, so it has no columns to name")
+    if recordings:
         arrays, rates = zip(*(read_audio(file, file) for file in recordings.values()), strict=True)
         if mixed := [n for n, array in zip(recordings, arrays, strict=True) if array.shape[1] > 1]:
             log.info("recordings whose channels are averaged: %s", few(mixed))
@@ -76,7 +96,7 @@ def holds_graph(path: Path, dialect: Mapping[str, Any]) -> bool:
     """Or else sequences."""
     if path.is_dir():
         return (path / "graph.json").exists()
-    if is_network(path) or extension(path) in (*AUDIO, ".ts", ".npy", ".npz"):
+    if is_network(path) or extension(path) in (*AUDIO, *_NO_COLUMNS):
         return is_network(path)
     table = open_table(path, Dialects(dialect, [path]), "step")
     header.settle(table, meaning.TIMES, 1, None)
@@ -123,11 +143,16 @@ def _arrays(path: Path) -> Sequences:
     return as_sequences(stored)
 
 
-def _joined(files: dict[str, Sequences]) -> Sequences:
-    (first, like), ids, arrays = next(iter(files.items())), [], []
-    for name, own in files.items():
+def _joined(parts: dict[str, Sequences]) -> Sequences:
+    (first, like), ids, arrays, rates = next(iter(parts.items())), [], [], []
+    for name, own in parts.items():
         if odd := {*(names := own.channels or [])} ^ {*(like.channels or [])}:
             raise DGIError(f"of {first} and {name}, only one has the columns {few(sorted(odd))}")
+        if (own.rates is None) != (like.rates is None):
+            raise DGIError(f"of {first} and {name}, only one is audio")
         ids += [name] if len(own) == 1 else [f"{name}:{one}" for one in own.ids]
-        arrays += [array[:, [*map(names.index, like.channels or [])]] for array in own.arrays]
-    return Sequences(arrays, ids, channels=like.channels)
+        order = [*map(names.index, like.channels or [])]
+        arrays += [array[:, order] for array in own.arrays] if order else own.arrays
+        rates += own.rates or []
+    (joined := Sequences(arrays, ids, rate=rates or None, channels=like.channels)).keys = like.keys
+    return joined

@@ -1,36 +1,56 @@
 """Series from a table with a row for each step."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dgi.errors import DGIError, few
-from dgi.features.cells import as_text, matches, refuse
+from dgi.features.cells import NO, YES, as_text, booleans, matches, refuse
 from dgi.features.dates import DATE, is_date, seconds
 from dgi.features.numbers import numbers
 from dgi.io import header, meaning
 from dgi.io.meaning import Name
 from dgi.io.tables import Part, Table
-from dgi.sequences import Sequences
+from dgi.sequences import Framing, Sequences
 
 log = logging.getLogger(__name__)
 
+_CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?"
+
 
 class SeriesColumns(NamedTuple):
-    id: Name | None
-    time: Name | None
-    exclude: Sequence[Name]
+    """What the user said, and how a model's own tables were read."""
+
+    id: Name | None = None
+    time: Name | None = None
+    exclude: Sequence[Name] = ()
+    types: Mapping[Name, str] = {}
+    like: Framing | None = None
 
 
 def series_of(table: Table, chosen: SeriesColumns) -> Sequences:
     """Rows with one id are a series, in the order of their times or else of the table."""
-    named = [name for name in (chosen.id, chosen.time, *chosen.exclude) if name is not None]
-    header.settle(table, [*named, *meaning.TIMES], 1, None)
+    known = (chosen.like and chosen.like.channels) or []
+    keys = (chosen.like and chosen.like.keys) or [None, None]
+    named = [name for name in (chosen.id, chosen.time, *chosen.exclude, *keys) if name is not None]
+    header.settle(table, [*named, *known, *meaning.TIMES], 1, None)
     part = next(table.parts(whole=True))
-    key, time, channels = meaning.series_columns(part, *chosen)
+    key, time = (
+        meaning.find_column(table, old) if new is None else new
+        for new, old in zip(chosen[:2], keys, strict=True)
+    )
+    key, found, channels = meaning.series_columns(part, key, time, chosen.exclude, known)
+    clocks = [name for name in (found, *channels) if name and _starts_like(part, name, _CLOCK)]
+    dates = [name for name in (found, *channels) if name and _holds_dates(part, name)]
+    if found in clocks or (found in dates and clocks):  # a day and its time, in two columns
+        found, channels = (
+            [*dates, None][0],
+            [n for n in channels if n not in (*dates[:1], clocks[0])],
+        )
     if not (len(part) and channels):
         raise DGIError(f"{table.path} needs rows, and a column of numbers besides ids and times")
     values = np.stack([_channel(part, name) for name in channels], 1)
@@ -38,32 +58,69 @@ def series_of(table: Table, chosen: SeriesColumns) -> Sequences:
     if key is not None:
         coded = part.ids(key).dictionary_encode()
         ids, owners = coded.dictionary.to_pylist(), coded.indices.to_numpy()
-    times = np.arange(len(part)) if time is None else _times(part, time)
-    order = np.lexsort((times, owners))
-    if time is not None:
-        repeated = np.zeros(len(part), bool)
-        repeated[order[1:]] = (np.diff(times[order]) == 0) & (np.diff(owners[order]) == 0)
-        with part.reading(time) as cells:
-            refuse(cells, repeated, "is twice in one series; name its --id-column or --time-column")
+        if len(ids) == len(part) > 2:
+            raise DGIError(
+                f"{table.path}: each row has its own {key!r}, so it names no series; --exclude it"
+            )
+    order = owners.argsort(kind="stable")
+    if found is not None:
+        types = {meaning.column(table, name): kind for name, kind in chosen.types.items()}
+        times = _times(part, found, types.get(found, "date")) + sum(
+            _clock(part, n) for n in clocks[:1]
+        )
+        order = _in_time(part, found, times, owners, sure=time is not None or len(found) != 1)
     message = "%s: series by %r, ordered by %r, with the channels %s"
-    log.info(message, table.path, key or "file", time or "row", few(channels))
+    log.info(message, table.path, key or "file", found or "row", few(channels, 12))
     arrays = np.split(values[order], np.bincount(owners).cumsum()[:-1])
-    return Sequences(arrays, ids, channels=channels)
+    (sequences := Sequences(arrays, ids, channels=channels)).keys = [key, found]
+    return sequences
+
+
+def _in_time(part: Part, name: str, times: Any, owners: Any, sure: bool) -> NDArray[Any]:
+    """Unless `sure` that they are times, as a column t need not be, they must be in order."""
+    order, wrong = (
+        np.lexsort((times if sure else np.arange(len(part)), owners)),
+        np.zeros(len(part), bool),
+    )
+    wrong[order[1:]] = (np.diff(times[order]) <= 0) & (np.diff(owners[order]) == 0)
+    problem = "is twice in one series" if sure else "is out of order"
+    with part.reading(name) as cells:
+        refuse(cells, wrong, f"{problem}; name its --id-column or --time-column")
+    return order
+
+
+def _starts_like(part: Part, name: str, pattern: str) -> bool:
+    with part.reading(name) as cells:
+        return bool(matches(as_text(cells[:1]), pattern).any())
+
+
+def _holds_dates(part: Part, name: str) -> bool:
+    return is_date(part.cells(name)) or _starts_like(part, name, DATE)
 
 
 def _channel(part: Part, name: str) -> NDArray[Any]:
     with part.reading(name) as cells:
         advice = "; fix it, or name the column with --exclude, --id-column or --time-column"
-        values = numbers(cells, part.table.decimal, advice).values
+        if _starts_like(part, name, "|".join((*YES, *NO))):
+            values = booleans(cells)
+        else:
+            values = numbers(cells, part.table.decimal, advice).values
         refuse(cells, np.isnan(values), "is missing; fill it in, or --exclude the column")
         return values
 
 
-def _times(part: Part, name: str) -> NDArray[Any]:
+def _times(part: Part, name: str, date_kind: str) -> NDArray[Any]:
     with part.reading(name) as cells:
-        if is_date(cells) or matches(as_text(cells[:1]), DATE).all():
-            times = seconds(cells, "date", name)
+        if _holds_dates(part, name):
+            times = seconds(cells, date_kind, name)
         else:
             times = numbers(cells, part.table.decimal, "; times are numbers or dates").values
         refuse(cells, np.isnan(times), "is missing, and every step needs a time")
         return times
+
+
+def _clock(part: Part, name: str) -> NDArray[Any]:
+    """Seconds since midnight."""
+    with part.reading(name) as cells:
+        refuse(cells, ~matches(texts := as_text(cells), _CLOCK), "is not a time of day")
+        return seconds(pc.utf8_replace_slice(texts, 0, 0, "1970-01-01 "), "date", name)

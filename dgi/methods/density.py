@@ -9,7 +9,6 @@ from dgi.errors import DGIError
 from dgi.methods.method import Method
 from dgi.mi import Contrast, Infomax, Noise
 
-
 _NEWTON_STEPS = 5
 
 

@@ -4,7 +4,9 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from dgi.errors import DGIError, few, require_extra
 
@@ -33,11 +35,23 @@ class Vision(nn.Module):
         self.pools = not any("pooler" in key for key in missing)
         if needed := [key for key in missing if "pooler" not in key]:
             raise DGIError(f"the image model {name!r} lacks the weights {few(sorted(needed), 2)}")
+        if hasattr(model.config, "mask_ratio"):  # a masked autoencoder hides patches at random
+            model.config.mask_ratio = 0
         self.model = getattr(model, "vision_model", model).float().eval()
 
     def forward(self, images: Sequence[Any]) -> Tensor:
         pixels = self.processor(images=[*images], return_tensors="pt")["pixel_values"]
         output = self.model(pixel_values=pixels.to(next(self.parameters()).device))
         pooled = getattr(output, "pooler_output", None) if self.pools else None
-        vectors: Tensor = output.last_hidden_state[:, 0] if pooled is None else pooled
-        return vectors.flatten(1)
+        states = output.last_hidden_state
+        if pooled is None:  # the mean of a map of features, or the class token
+            pooled = states.mean((2, 3)) if states.ndim == 4 else states[:, 0]
+        vectors: Tensor = pooled.flatten(1)
+        return vectors
+
+    @torch.no_grad()
+    def mark(self) -> list[float]:
+        """It tells whether a name still means the same model."""
+        from PIL import Image
+
+        return normalize(self([Image.radial_gradient("L").convert("RGB")]))[0, :32].tolist()

@@ -24,6 +24,8 @@ def mono(name: str, samples: NDArray[Any], rate: int, wanted_rate: int) -> Tenso
         raise DGIError(f"recording {name!r} must be [samples] or [samples, channels], not {found}")
     signal = samples.reshape(len(samples), -1).mean(1, dtype=np.float32)
     if samples.dtype.kind in "iu":
+        if samples.itemsize > 4:
+            raise DGIError(f"recording {name!r} has no known full scale; pass floats or int16")
         signal = signal / 2.0 ** (8 * samples.itemsize - 1) - (samples.dtype.kind == "u")
     if rate != wanted_rate:
         from scipy.signal import resample_poly

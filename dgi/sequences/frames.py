@@ -29,6 +29,7 @@ class Framing:
     kind: str
     rate: int | None
     channels: list[str] | None
+    keys: list[str | None] | None
     shape: list[int]
     shift: list[float]
     gain: list[float]
@@ -37,7 +38,7 @@ class Framing:
     def fit(cls, sequences: Sequences, kind: str) -> tuple[Framing, list[Tensor]]:
         """Also returns the frames."""
         rate = None if sequences.rates is None else Counter(sequences.rates).most_common(1)[0][0]
-        draft = cls(kind, rate, sequences.channels, [], [], [])
+        draft = cls(kind, rate, sequences.channels, sequences.keys, [], [], [])
         frames = draft._unscaled(sequences)
         framing = replace(draft, shape=list(frames[0].shape[1:]))
         framing._require_shape(sequences, frames)

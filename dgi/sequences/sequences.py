@@ -17,6 +17,8 @@ class Sequences:
     A sample `rate`, or one for each, makes them audio. `channels` names the columns.
     """
 
+    keys: list[str | None] | None = None  # the id and time columns of their table
+
     def __init__(
         self,
         arrays: Iterable[Any],

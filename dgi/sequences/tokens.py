@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 from itertools import chain
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,11 +34,18 @@ class Corpus(NamedTuple):
 
     @classmethod
     def of(cls, sequences: Iterable[Iterable[object]], min_count: int) -> "Corpus":
+        if isinstance(sequences, str) or not isinstance(sequences, Iterable):
+            raise DGIError(
+                "skip-gram takes a graph or lists of tokens, as [line.split() for line in file]"
+            )
         rows = []
-        for place, one in enumerate([sequences] if isinstance(sequences, str) else sequences):
+        for place, one in enumerate(sequences):
             if isinstance(one, str | bytes) or not isinstance(one, Iterable):
                 raise DGIError(f"sequence {place} must be a list of tokens, as text.split() gives")
             rows.append(one.tolist() if isinstance(one, np.ndarray | Tensor) else [*one])
+        for kind in {*map(type, chain.from_iterable(rows))}:
+            if not issubclass(kind, str | Integral):
+                raise DGIError(f"tokens must be text or whole numbers, not {kind.__name__}")
         coded = pa.array(map(str, chain.from_iterable(rows)), pa.large_string()).dictionary_encode()
         tokens, owners = coded.indices.to_numpy(), np.repeat(range(len(rows)), [*map(len, rows)])
         common = np.bincount(tokens) >= min_count

@@ -31,6 +31,9 @@ class Windows(Batches):
         chosen = groups[int(torch.randint(len(groups), ()))]
         if len(chosen) > self.batch_size:
             chosen = chosen[torch.randperm(len(chosen))[: self.batch_size].numpy()]
+        if 2 * (lengths := self.lengths[chosen].clip(max=self.window)).min() < lengths.max():
+            # A few short ones must not cut all the rest, so they join only a batch of their size.
+            chosen = chosen[2 * lengths >= lengths[int(torch.randint(len(chosen), ()))]]
         length = min(self.window, self.lengths[chosen].min())
         starts = torch.randint(2**62, chosen.shape).numpy() % (self.lengths[chosen] - length + 1)
         cut = [self.frames[i][at : at + length] for i, at in zip(chosen, starts, strict=True)]

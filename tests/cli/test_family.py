@@ -62,9 +62,11 @@ def test_devise_on_images(pictures, image_model, write, capsys):
     assert {*table.label} == {"red", "green", "blue", "'=teal"}
 
 
-def test_devise_on_a_graph_keeps_labels_out_of_the_features(write, text_model):
+@pytest.mark.parametrize("labels", ["--label-column kind", "--labels labels.csv"])
+def test_devise_on_a_graph_keeps_labels_out_of_the_features(write, text_model, labels):
+    write("labels.csv", "id,kind\na,red\nc,blue\n")
     write("about.csv", "label;description\nred;red fox\nblue;dog\nfox;\n")
-    flags = f"--label-column kind --descriptions about.csv --label-model {text_model} --steps 9"
+    flags = f"{labels} --descriptions about.csv --label-model {text_model} --steps 9"
     assert call(f"devise fit edges.csv --nodes nodes.csv -o m {flags}") == 0
     assert dgi.load("m").backbone_.model.scaling_.names == ["x", "y"]
     write("some.txt", "fox\n")
@@ -96,7 +98,6 @@ def test_devise_on_vectors(write, capsys):
         ("cpc edges.csv -o out.npz --per-step", "--per-step is for series"),
         ("cpc steps.csv -o out.npz --kind series --directed", "--directed is for graphs"),
         ("cpc steps.csv -o out.npz", "has 9 steps, too few to predict 12"),
-        ("devise fit edges.csv --nodes nodes.csv --labels nodes.csv -o m", "--label-column"),
         ("devise fit edges.csv --vectors glove.txt --learned -o m", "choose one"),
         ("devise predict m edges.csv", "with -o"),
     ],

@@ -1,6 +1,7 @@
 import logging
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_allclose
@@ -26,7 +27,9 @@ def test_it_learns_frequencies_that_no_mean_shows(device):
     waves += random.normal(0, 0.2, waves.shape)
     split, scores = dgi.evaluate.random_splits(120, [20, 20, 80], 1)[0], []
     for steps in (0, 150):
-        z = dgi.CPC(dim=32, latent_dim=16, batch_size=8, steps=steps, device=device).fit_transform(waves)
+        z = dgi.CPC(dim=32, latent_dim=16, batch_size=8, steps=steps, device=device).fit_transform(
+            waves
+        )
         scores.append(dgi.evaluate.logistic_probe(z - z.mean(0), labels, split).test)
     assert scores[0] < 90 < scores[1]
 
@@ -134,6 +137,8 @@ def test_a_resumed_run_equals_an_unbroken_one(series, tmp_path, monkeypatch):
         ({"encoder": nn.BatchNorm1d(3)}, {}, "would leak the future"),
         ({"encoder": nn.Flatten()}, {}, r"must return \[batch, steps, width\]"),
         ({"context": nn.GRU(6, 4, bidirectional=True)}, {}, "sees later steps"),
+        ({"context": nn.TransformerEncoderLayer(6, 1, 4, batch_first=True)}, {}, "causal mask"),
+        ({"max_steps": 2}, {}, "only DGI stops early"),
         ({"window": 2}, {}, "above the horizon"),
         ({"horizn": 2}, {}, "did you mean 'horizon'"),
     ],
@@ -151,3 +156,11 @@ def test_a_model_takes_only_its_own_kind_of_input(series, graph):
     ]:
         with pytest.raises(DGIError, match=message):
             model.transform(other)
+
+
+def test_tables_are_read_as_at_fit():
+    frame = pd.DataFrame({"unit": [1, 2] * 5, "tick": range(10), "x": range(10), "y": [3, 1] * 5})
+    read = dgi.read_sequences(frame, id_column="unit", time_column="tick")
+    model, later = dgi.CPC(**SMALL).fit(read), frame.iloc[::-1, ::-1].assign(note="new")
+    assert_allclose(model.embed(later, [1, 2]).vectors, model.transform(read))
+    assert_allclose(model.transform([later[later.unit == 1]]), model.transform(read)[:1], atol=1e-6)

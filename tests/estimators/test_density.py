@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from scipy.stats import norm
@@ -17,7 +18,7 @@ class Bell(nn.Module):
         return 300 - ((x - self.mean) / self.log_spread.exp()).square() / 2
 
 
-@pytest.mark.parametrize("noise", [None, Uniform(torch.tensor([-9.0]), torch.tensor([9.0]))])
+@pytest.mark.parametrize("noise", [None, Uniform(-9.0, 9.0)])
 def test_it_finds_the_parameters_and_the_normaliser(noise, tmp_path, device):
     data = np.random.default_rng(0).normal(3, 0.5, 4000)
     dgi.NCE(Bell(), device=device).fit(data, noise).save(tmp_path / "model")
@@ -38,3 +39,11 @@ def test_it_finds_the_parameters_and_the_normaliser(noise, tmp_path, device):
 def test_bad_input(data, noise, message):
     with pytest.raises(dgi.DGIError, match=message):
         dgi.NCE(Bell()).fit(data, noise)
+
+
+def test_later_rows_must_be_like_the_first():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 2)), columns=["a", "b"])
+    model = dgi.NCE(nn.Linear(2, 1), steps=1).fit(frame)
+    np.testing.assert_allclose(model.log_prob(frame[["b", "a"]]), model.log_prob(frame.to_numpy()))
+    with pytest.raises(dgi.DGIError, match=r"rows of shape \[2\]"):
+        model.log_prob([0.0, 1.0])

@@ -1,8 +1,11 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_allclose
+from safetensors.torch import load_file, save_file
 from torch import nn
 
 import dgi
@@ -154,3 +157,58 @@ def test_a_ragged_file_of_vectors_is_named(write, ragged, above):
         dgi.DeViSE().fit(
             np.eye(2), ["red", "green"], label_vectors=write("words.txt", "\n".join(rows))
         )
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_columns_go_by_name_and_ids_are_no_feature(world, as_file, write):
+    inputs, seen, _, vectors = world
+    frame = pd.DataFrame(inputs).add_prefix("x").assign(id=range(1000, 1480))
+    one, other = frame, frame[frame.columns[::-1]]
+    if as_file:
+        one, other = (write(f"{n}.csv", f.to_csv(index=False)) for n, f in enumerate([one, other]))
+    model = dgi.DeViSE(steps=2).fit(one, seen, label_vectors=vectors)
+    assert_allclose(model.embed(other, [1007]).vectors, model.transform(inputs[7:8]), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.Series([7, 8, None], index=[2, 1, 0]),
+        np.array([[7], [8], [np.nan]]),
+        ["7", "8", ""],
+        pd.DataFrame({"id": [1, 0], "label": [8, 7]}),
+    ],
+)
+def test_labels_as_people_hold_them(labels):
+    model = dgi.DeViSE(steps=9).fit(np.eye(3), labels, label_vectors={7: [1, 0], 8: [0, 1]})
+    assert model.predict(np.eye(3)[:2]).tolist() == [["7"], ["8"]]
+
+
+def test_labels_from_a_file_keep_their_spelling(write):
+    vectors = {"Apple": [1, 0], "Austin, TX": [0, 1]}
+    labels = write("labels.csv", 'id,label\n0,Apple\n1,"Austin, TX"\n')
+    assert dgi.DeViSE(steps=1).fit(np.eye(2), labels, label_vectors=vectors).labels_ == [*vectors]
+
+
+def test_a_candidate_with_no_new_description_keeps_its_vector(text_model):
+    model = dgi.DeViSE(text_model=text_model, steps=5)
+    model.fit(np.eye(2), ["fox", "dog"], label_vectors={"fox": "red", "dog": "red"})
+    assert_allclose(*(model.rank(np.eye(2), c).scores for c in (["fox"], {"fox": ""})))
+
+
+def test_a_backbone_of_your_own_encoder_loads_and_clones(graph, tmp_path):
+    own = dgi.nn.GCN(12, 8)
+    model = dgi.DeViSE(dgi.DGI(encoder=own, steps=1), steps=1)
+    model.fit(graph, {"0": "red", "1": "blue"}, label_vectors=COLOURS).save(tmp_path / "model")
+    again = dgi.load(tmp_path / "model", encoder=own)
+    assert_allclose(again.transform(graph), model.transform(graph))
+    assert again.clone().backbone.settings == model.backbone_.model.settings
+
+
+def test_a_changed_pretrained_model_is_noticed(pictures, image_model, tmp_path):
+    folder = shutil.copytree(image_model, tmp_path / "vit")
+    dgi.DeViSE(str(folder), steps=1).fit(pictures, label_vectors=COLOURS).save(tmp_path / "model")
+    weights = load_file(folder / "model.safetensors")
+    save_file({k: torch.randn_like(v) for k, v in weights.items()}, folder / "model.safetensors")
+    with pytest.raises(DGIError, match="no longer the model"):
+        dgi.load(tmp_path / "model")

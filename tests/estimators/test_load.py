@@ -86,3 +86,27 @@ def test_a_stored_encoding_still_gives_its_vectors():
     vectors = dgi.load(stored / "format-1-encoded.safetensors").transform(graph)
     expected = dgi.read_embeddings(stored / "format-1-encoded.csv").vectors
     np.testing.assert_allclose(vectors, expected, atol=1e-5)
+
+
+def stored_outputs(name):
+    """What each stored model of the other estimators gives for a fixed input."""
+    path = Path(__file__).with_name("stored") / f"format-1-{name}.safetensors"
+    example = Path(__file__).parents[2] / "datasets" / "example"
+    graph = dgi.read_graph(example / "edges.csv", example / "nodes.csv")
+    rows = np.sin(np.arange(900.0) ** 2).reshape(-1, 3)
+    if name == "nce":
+        return dgi.load(path, density=torch.nn.Linear(3, 1)).log_prob(rows[:5])
+    model = dgi.load(path)
+    if name.startswith("devise"):
+        return model.rank(graph if name == "devise-graph" else rows[:5], [*"abcd"], 4).scores
+    audio = dgi.Sequences([rows.ravel()], rate=8000)
+    inputs = {"cpc-series": [rows], "cpc-walks": graph, "skipgram": ["b", "a"]}.get(name, audio)
+    return model.transform(inputs, representation=None if name == "skipgram" else "c")
+
+
+FAMILY = json.loads((Path(__file__).with_name("stored") / "format-1-family.json").read_text())
+
+
+@pytest.mark.parametrize("name", FAMILY)
+def test_a_stored_model_of_each_estimator_still_gives_its_output(name):
+    np.testing.assert_allclose(stored_outputs(name), FAMILY[name], atol=1e-4)

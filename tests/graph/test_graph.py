@@ -93,3 +93,10 @@ def test_a_bad_feature_is_named(container, value):
 def test_bad_input(build, message):
     with pytest.raises(DGIError, match=message):
         build()
+
+
+def test_weights_survive_pygs_conversion_from_networkx():
+    from torch_geometric.utils import from_networkx
+
+    graph = nx.Graph([(0, 1, {"weight": 5.0}), (1, 2, {"weight": 0.5})])
+    assert as_graph(from_networkx(graph)).adjacency[[0, 1], [1, 2]].tolist() == [5, 0.5]

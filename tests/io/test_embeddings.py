@@ -94,7 +94,7 @@ def test_every_format_reads_back(suffix, data):
     [
         ("z.csv", "id,a\nx,1\nx,2\n", "'x' more than once"),
         ("z.csv", "id,a\nx,1\ny,\n", "'a' has blanks"),
-        ("z.txt", "2 2\nx 1 2\ny 1\n", "line 3: 2 cells"),
+        ("z.txt", "2 2\nx 1 2\ny 1\n", "line 3: 'y' must be followed by 2"),
         ("z.txt", "3 2\nx 1 2\ny 1 3\n", "cut off"),
     ],
 )
@@ -158,3 +158,10 @@ def test_a_rewrite_keeps_links_and_permissions(write, tmp_path):
     assert target.stat().st_mode & 0o777 == 0o600
     with pytest.raises(DGIError, match="also reads"):
         check_outputs([link], [target])
+
+
+def test_word_vectors_keep_any_token(write):
+    tokens = ["a\N{NO-BREAK SPACE}b", "\x85", ". . .", "é", "e\N{COMBINING ACUTE ACCENT}", '"', "#"]
+    text = "".join(f"{token} {n} -1e-1 \r\n" for n, token in enumerate(tokens))
+    read = read_embeddings(write("words.txt", text))
+    assert (read.ids, read.vectors[:, 0].tolist()) == (tokens, [*range(7)])

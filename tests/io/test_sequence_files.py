@@ -22,6 +22,9 @@ def contents(sequences):
     [
         "id,time,x,y\na,10,5,6\nb,1,7,8\na,1,1,2\na,2,3.5,4\n",
         "Sensor_ID;Date;x;y\r\na;13.01.2024;3,5;4\r\na;02.01.2024;1;2\r\nb;02.01.2024;7;8\r\na;01.02.2024;5;6\r\n",
+        "id,Date,Time,x,y\na,2024-01-02,1:00 PM,5,6\na,2024-01-02,9:00 AM,3.5,4\n"
+        "b,2024-01-02,9:00 AM,7,8\na,2024-01-01,11:00 PM,1,2\n",
+        "id,time,x,y\na,23:59:58,1,2\na,23:59:59,3.5,4\na,00:00:00,5,6\nb,10:00:00,7,8\n",
         "Readings\n\n,series,x,y\n0,a,1,2\n1,a,3.5,4\n2,b,7,8\n3,a,5,6\n",
     ],
 )
@@ -53,6 +56,7 @@ def test_other_containers_give_the_same(write, tmp_path):
         ("s.csv", "unit,time,x\n1,1,2\n2,1,3\n", "line 3.*twice in one series"),
         ("s.csv", "id,time,x\na,1,2\na,2,high\n", "line 3.*'high'.*--exclude"),
         ("s.csv", "id,time,x,label\na,1,2,0\na,2,3,0\n", "'label' may be no measurement"),
+        ("s.csv", "t,x\n20.5,1\n19.5,2\n", "line 3.*out of order"),
         ("s.ts", "@data\n1,2:3,4\n1,?:3,4\n", "line 3"),
         ("s.npy", "text", "does not hold arrays"),
         ("s.wav", "RIFF", "s.wav is damaged"),
@@ -96,3 +100,16 @@ def test_a_damaged_image_is_named(pictures, image_model, kept):
     path.write_bytes(path.read_bytes()[:kept])
     with pytest.raises(DGIError, match=r"red/2\.png is damaged"):
         dgi.image_vectors(pictures, image_model)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("a.wav", "RF64"), ("a.au", "AU"), ("a.mp3", "MP3"), ("a.aiff", "AIFF")]
+)
+def test_half_a_recording_is_refused(tmp_path, name, kind):
+    soundfile.write(
+        path := tmp_path / name, np.sin(np.arange(40_000) ** 1.3) / 2, 16_000, format=kind
+    )
+    assert len(dgi.read_sequences(path).arrays[0]) == 40_000
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(DGIError, match="is cut off"):
+        dgi.read_sequences(path)

@@ -61,3 +61,8 @@ def test_audio_is_the_same_at_any_rate_type_and_number_of_channels(kind):
     stereo = (np.stack([tones(44100)] * 2, 1) * 2**15).astype(np.int16)
     (other,) = framing.apply(dgi.Sequences([stereo], rate=44100))
     assert (frames - other)[:, :34].abs().mean() < 0.02
+
+
+def test_one_short_sequence_does_not_cut_the_others():
+    windows = Windows([torch.zeros(60)] * 20 + [torch.zeros(2)], 64, 32, 0, CPU)
+    assert np.mean([windows(number).shape[1] for number in range(100)]) > 50

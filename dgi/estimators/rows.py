@@ -1,0 +1,69 @@
+"""Plain arrays and DataFrames as a model's input."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dgi.errors import DGIError, few
+from dgi.features.attributes import find_name
+from dgi.graph import as_array
+from dgi.io import Embeddings
+
+
+class Rows(NamedTuple):
+    """`ids` and `columns` are None unless the input brought them."""
+
+    values: Tensor
+    ids: list[str] | None
+    columns: list[str] | None
+
+    @classmethod
+    def of(cls, name: str, data: Any) -> Rows:
+        if isinstance(data, Embeddings):
+            return cls(as_numbers(name, data.vectors), [*data.ids], data.columns)
+        if not hasattr(data, "iloc"):
+            return cls(as_numbers(name, data), None, None)
+        frame = data.to_frame() if data.ndim == 1 else data
+        if key := find_name("id", [*map(str, frame.columns)]):
+            frame = frame.set_index(key)
+        columns = [*map(str, frame.columns)] if data.ndim > 1 else None
+        return cls(as_numbers(name, frame), [*map(str, frame.index)], columns)
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """What a model keeps, to read later rows alike."""
+        return {"shape": [*self.values.shape[1:]], "columns": self.columns}
+
+    def as_in(self, layout: dict[str, Any]) -> Tensor:
+        """Columns go by name if both have names, and otherwise by place."""
+        values, wanted = self.values, layout["columns"]
+        if wanted and self.columns not in (None, wanted):
+            position = {name: at for at, name in enumerate(self.columns or ())}
+            if missing := [name for name in wanted if name not in position]:
+                raise DGIError(f"the input lacks columns that the model reads: {few(missing)}")
+            values = values[:, [position[name] for name in wanted]]
+        if [*values.shape[1:]] != layout["shape"]:
+            found = f"{len(values):,} rows of shape {[*values.shape[1:]]}"
+            raise DGIError(
+                f"the model reads rows of shape {layout['shape']}, and the input is {found}"
+            )
+        return values
+
+
+def as_numbers(name: str, values: Any) -> Tensor:
+    """Finite float32 numbers, [rows, ...]. A plain list of them is one column."""
+    values = values.detach().cpu().float().numpy() if isinstance(values, Tensor) else values
+    try:
+        with np.errstate(over="ignore"):
+            array = np.array(as_array(values), np.float32, order="C", ndmin=1)
+    except (TypeError, ValueError) as error:
+        raise DGIError(f"{name} must be an array of numbers: {error}") from error
+    if not array.size:
+        raise DGIError(f"{name} must not be empty")
+    if not (finite := np.isfinite(array).reshape(len(array), -1).all(1)).all():
+        raise DGIError(f"{name} must be finite, and row {finite.argmin()} is not")
+    return torch.from_numpy(array[:, None] if array.ndim == 1 else array)
