@@ -3,6 +3,7 @@
 import argparse
 from collections import Counter
 
+import numpy as np
 import torch
 from sklearn.feature_extraction.text import CountVectorizer
 from torch import nn
@@ -16,6 +17,13 @@ def series(seed):
     cases, labels, split = basic_motions(seed)
     model = dgi.CPC(seed=seed, progress=False)
     return cases, cases[split.train], cases, model, labels, split
+
+
+def one_shot(seed):
+    """With all its labels the task is too easy to tell models apart, so the probe gets four."""
+    *rest, labels, split = series(seed)
+    firsts = split.train[np.unique(labels[split.train], return_index=True)[1]]
+    return *rest, labels, split._replace(train=firsts, validation=firsts)
 
 
 class Patch(nn.Sequential):
@@ -55,6 +63,7 @@ def walks(encoder, seed):
 
 DOMAINS = {
     "BasicMotions": series,
+    "BasicMotions-4": one_shot,
     "CIFAR-100": images,
     "TREC": lambda seed: text("TREC", seed),
     "MR": lambda seed: text("MR", seed),

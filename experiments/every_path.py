@@ -8,6 +8,7 @@ import os
 import re
 import tempfile
 import warnings
+import weakref
 from importlib import import_module
 from pathlib import Path
 from statistics import median
@@ -18,6 +19,7 @@ import pyarrow as pa
 from common import header, machine, row
 
 GROUPS = ["files", "graphs", "scores", "family", "commands"]
+PEERS = weakref.WeakKeyDictionary()
 
 
 def megabytes(field):
@@ -35,16 +37,20 @@ def once(call):
     return perf_counter() - start, getattr(result, "peak", megabytes("VmHWM") - before)
 
 
-def measured(calls, warm_up):
-    """The sides take turns: five times, or fewer once they have had three seconds."""
-    for call in calls if warm_up else ():
-        call()
-    rounds = []
-    while len(rounds) < 5 and sum(seconds for one in rounds for seconds, _ in one) < 3:
-        rounds.append([once(call) for call in calls])
-    return [
-        [median(figure) for figure in zip(*side, strict=True)] for side in zip(*rounds, strict=True)
-    ]
+def measured(ours, theirs, warm_up):
+    """Of each side, the medians of five runs, or of fewer once it has had a second and a half."""
+
+    def medians(call):
+        runs = []
+        if warm_up:
+            call()
+        while len(runs) < 5 and sum(seconds for seconds, _ in runs) < 1.5:
+            runs.append(once(call))
+        return [median(figure) for figure in zip(*runs, strict=True)]
+
+    if theirs not in PEERS:
+        PEERS[theirs] = medians(theirs)
+    return medians(ours), PEERS[theirs]
 
 
 def main():
@@ -63,8 +69,8 @@ def main():
             if re.search(options.only, name):
                 with tempfile.TemporaryDirectory() as folder:
                     os.chdir(folder)
-                    (a, _), (b, _) = measured(make(1), True)
-                    (c, ours), (d, theirs) = measured(make(10), False)
+                    (a, _), (b, _) = measured(*make(1), True)
+                    (c, ours), (d, theirs) = measured(*make(10), False)
                     os.chdir(Path(__file__).parent)
                 figures = f"{b / a:.1f} {c:.3f} {d / c:.1f} {ours:.0f} {theirs:.0f} {c / a:.0f}"
                 row(name, peer, *figures.split())

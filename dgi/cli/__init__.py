@@ -2,8 +2,10 @@
 
 import gc
 import logging
+import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import typer
 
@@ -46,6 +48,9 @@ def _dgi(
 def program() -> None:
     # Searching torch's modules for cycles, while they load and again at exit, costs half a second.
     gc.set_threshold(1_000_000)
+    # torch then asks Linux for huge pages, as NumPy does. Small ones can double a step's time.
+    if Path("/sys/kernel/mm/transparent_hugepage").exists():
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     status = main()
     gc.freeze()
     sys.exit(status)

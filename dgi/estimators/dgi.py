@@ -64,9 +64,13 @@ class DGI(Embedder[Settings, Model], kind="DGI"):
 
     def fit_transform(self, graph: Any) -> Vectors:
         require_room(graph := as_graph(graph), self.settings.dim)
-        source, dim = self._fit(graph, None, False), self.settings.dim
-        chunks = encoded(self.model_.encoder, source, dim, self.team, None)
-        return joined(chunks, graph.num_nodes, dim)
+        return self._vectors(self._fit(graph, None, False))
+
+    def transform(self, data: Any = None, *, representation: str | None = None) -> Vectors:
+        if representation is not None:
+            raise DGIError("DGI has no choice of representation")
+        self._require_fitted()  # as `embed` would, but with no time spent on ids
+        return self._vectors(self.input_.streamed(data, self.device))
 
     def partial_fit(
         self, graph: Any, steps: int, *, checkpoint: PathLike | None = None, resume: bool = False
@@ -122,6 +126,10 @@ class DGI(Embedder[Settings, Model], kind="DGI"):
         # Only now, so that a failed fit leaves the last one whole.
         self.model_, self.losses_, self.settings, self.input_ = model, losses, settings, fitted
         return source
+
+    def _vectors(self, source: Source) -> Vectors:
+        chunks = encoded(self.model_.encoder, source, self.settings.dim, self.team, None)
+        return joined(chunks, source.num_nodes, self.settings.dim)
 
     def _copied_parts(self) -> Record:
         parts = copy_parts(self.parts)

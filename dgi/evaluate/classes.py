@@ -2,12 +2,10 @@
 
 import warnings
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from dgi.datasets import Split
@@ -40,20 +38,11 @@ def class_scores(
     several = values.ndim > 1
     if not several and any(len(np.unique(values[split.train])) < 2 for split in splits):
         raise DGIError("a split's training nodes are all of one class; label more nodes")
-    import sklearn.linear_model  # noqa: F401 (only libraries that are loaded can be limited)
-    from threadpoolctl import threadpool_limits
-
     predict = partial(multilabel_predictions if several else logistic_predictions, vectors, values)
-    # NumPy's and SciPy's BLAS threads would fight, so each core takes a split of its own.
-    workers = 1 if several else min(torch.get_num_threads(), len(splits))
-    with (
-        warnings.catch_warnings(),
-        threadpool_limits(1, "blas"),
-        ThreadPoolExecutor(workers) as pool,
-    ):
+    with warnings.catch_warnings():
         # scikit-learn takes many small classes for a mistake.
         warnings.filterwarnings("ignore", "The number of unique classes")
-        tests = [*zip(pool.map(predict, splits), (values[s.test] for s in splits), strict=True)]
+        tests = [(predict(split), values[split.test]) for split in splits]
     measures = {"micro-F1": micro_f1} if several else {"accuracy": _accuracy}
     sizes = "/".join(f"{len(rows):,}" for rows in splits[0])
     where = f"test nodes of {len(splits)} {origin} split{'s' * (len(splits) > 1)} of {sizes}"

@@ -173,8 +173,11 @@ class Graph:
         return features, encoding.feature_names
 
     def _find(self, names: list[str]) -> dict[str, int]:
-        wanted = set(names)
-        return {name: row for row, name in enumerate(self.ids) if name in wanted}
+        return self._row_of
+
+    @cached_property
+    def _row_of(self) -> dict[str, int]:
+        return dict(zip(self.ids, range(self.num_nodes), strict=True))
 
     def __repr__(self) -> str:
         kind = "directed" if self.directed else "undirected"

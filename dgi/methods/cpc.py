@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from dgi.errors import DGIError
 from dgi.methods.method import Method
 from dgi.mi import Contrast, Groups, Infomax, Targets
+from dgi.ops import Linear
 
 # Neighbouring steps say nearly the same, so a batch predicts from only so many of them.
 _STARTS = 256
@@ -21,7 +22,7 @@ class Futures(nn.Module):
     ) -> None:
         super().__init__()
         self.horizon, self.same_sequence = horizon, same_sequence
-        self.heads = nn.Linear(context_dim, horizon * latent_dim, bias=False)
+        self.heads = Linear(context_dim, horizon * latent_dim, bias=False)
 
     def forward(self, latents: Tensor, contexts: Tensor) -> Contrast:
         """Both are [batch, steps, width]."""

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from dgi.errors import DGIError
-from dgi.ops import Rows, dense
+from dgi.ops import Linear, Rows, dense
 
 Map = Callable[[Tensor], Tensor]
 
@@ -86,7 +86,7 @@ class Separable(Critic):
         self, anchor_dim: int, candidate_dim: int, hidden: int = 256, dim: int = 32
     ) -> None:
         f, g = (
-            nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, dim))
+            nn.Sequential(Linear(inputs, hidden), nn.ReLU(True), Linear(hidden, dim))
             for inputs in (anchor_dim, candidate_dim)
         )
         super().__init__(f, g)

@@ -24,6 +24,7 @@ class Pairs:
     positive_count: Tensor
     negative_count: Tensor
     positive_mask: Tensor | None = None
+    target: Tensor | None = None  # where in `compared` the positive is, if there is always one
 
     @cached_property
     def negative(self) -> Tensor:
@@ -84,6 +85,7 @@ class Targets(Pairing):
             lambda: scores.scatter(1, index, ABSENT),
             _each(scores, 1),
             _each(scores, scores.shape[1] - 1),
+            target=index[:, 0],
         )
 
 

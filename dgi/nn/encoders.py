@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from dgi.errors import DGIError
 from dgi.graph import Kind
 from dgi.nn.layered import Encoder, Inputs, Layered
-from dgi.ops import Rows, biased_prelu, dense
+from dgi.ops import Linear, Rows, biased_prelu, dense
 
 
 def _glorot(inputs: int, dim: int) -> nn.Parameter:
@@ -110,7 +110,9 @@ class _Summing(nn.Module):
         self.first = first
         self.weight = _glorot(inputs, dim)
         self.bias = nn.Parameter(torch.zeros(dim))
-        self.rest = nn.Sequential(nn.ReLU(), nn.Linear(dim, dim), nn.ReLU(), nn.BatchNorm1d(dim))
+        self.rest = nn.Sequential(
+            nn.ReLU(True), Linear(dim, dim), nn.ReLU(True), nn.BatchNorm1d(dim)
+        )
 
     def forward(self, inputs: Inputs) -> Tensor:
         new: Tensor = self.rest(inputs.around("sum", self.weight) + self.bias)

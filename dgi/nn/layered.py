@@ -97,7 +97,7 @@ class _Stacked(Inputs):
             spans = zip(starts, self.hops, strict=False)
             targets = torch.cat([torch.arange(at, at + hop.shape[0]) for at, hop in spans])
             own = own.index_select(0, targets.to(own.device))
-        return own if weight is None else own @ weight
+        return own if weight is None else product(own, weight)
 
     def around(self, kind: Kind, weight: Tensor) -> Tensor:
         return propagate(self._terms(kind), self.tables, weight)
@@ -112,12 +112,12 @@ class _Stacked(Inputs):
 
 @dataclass
 class _Chunked(Inputs):
-    """One chunk at a time. X W is stored whole when the first chunk asks for it."""
+    """One chunk at a time. X W, or X, is stored whole when the first chunk asks for it."""
 
     sweep: Sweep
     below: Callable[[slice], Table]
     reach: int
-    projected: dict[Tensor, Tensor] = field(default_factory=dict)
+    tables: dict[Tensor, Tensor] = field(default_factory=dict)
 
     def run(self, layer: nn.Module, rows: slice) -> Tensor:
         self.rows = rows
@@ -128,7 +128,12 @@ class _Chunked(Inputs):
         return table.to_dense() if weight is None else product(table, weight)
 
     def around(self, kind: Kind, weight: Tensor) -> Tensor:
-        if weight not in self.projected:
-            table = self.sweep.store(lambda rows: product(self.below(rows), weight), self.reach)
-            self.projected[weight] = table
-        return self.sweep.gather(kind, self.rows, self.projected[weight])
+        first = len(weight) < weight.shape[1]  # gather whichever side of the product is narrower
+
+        def stored(rows: slice) -> Tensor:
+            return self.below(rows).to_dense() if first else product(self.below(rows), weight)
+
+        if weight not in self.tables:
+            self.tables[weight] = self.sweep.store(stored, self.reach)
+        gathered = self.sweep.gather(kind, self.rows, self.tables[weight])
+        return product(gathered, weight) if first else gathered

@@ -10,6 +10,7 @@ from dgi.graph import Paths
 from dgi.nn.corruptions import FeatureDropout
 from dgi.nn.layered import Encoder
 from dgi.nn.multiscale import MultiScale
+from dgi.ops import Linear
 
 _WAVEFORM_LAYERS = ((10, 5), (8, 4), (4, 2), (4, 2), (4, 2))  # width and stride
 _WALK_DROPOUT = 0.3
@@ -19,7 +20,7 @@ class Dense(nn.Sequential):
     """A perceptron on each step alone, so that a latent shares no input with its past."""
 
     def __init__(self, inputs: int, dim: int) -> None:
-        layers = [nn.Linear(inputs, 2 * dim), nn.ReLU(), nn.Linear(2 * dim, dim)]
+        layers = [Linear(inputs, 2 * dim), nn.ReLU(True), Linear(2 * dim, dim)]
         super().__init__(nn.Flatten(2), *layers)
 
 

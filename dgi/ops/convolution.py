@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from dgi.ops.activation import Rows, activate
 from dgi.ops.aggregation import Aggregation, Term, aggregate
-from dgi.ops.buffers import empty, tuned
+from dgi.ops.products import matmul
 from dgi.ops.sparse import SparseMatrix
 from dgi.ops.strips import from_strips, to_strips
 from dgi.ops.tables import Table
@@ -20,22 +18,6 @@ _Part = tuple[Tensor, Aggregation | None]
 
 # Dense multiply-adds that fit in the time of one that gathers its row from main memory.
 _GATHER_COST = 16
-
-
-class _DenseProduct(torch.autograd.Function):
-    """`table @ weight`, into recycled memory."""
-
-    @staticmethod
-    def forward(ctx: Any, table: Tensor, weight: Tensor) -> Tensor:
-        ctx.save_for_backward(table, weight)
-        return torch.mm(table, weight, out=empty((len(table), weight.shape[1]), weight))
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, Tensor]:
-        table, weight = ctx.saved_tensors
-        to_table = _DenseProduct.apply(upstream, weight.T) if ctx.needs_input_grad[0] else None
-        return to_table, table.T @ upstream
 
 
 def convolve(
@@ -80,7 +62,7 @@ def _run(parts: Sequence[_Part]) -> Tensor:
 
 def _project(table: Tensor, weight: Tensor) -> Tensor:
     """`table @ weight`, in strips."""
-    return to_strips(_DenseProduct.apply(table, weight) if tuned(weight) else table @ weight)
+    return to_strips(matmul(table, weight))
 
 
 def _aggregate_first(terms: Sequence[Term], table: Tensor, weight: Tensor) -> bool:

@@ -1,14 +1,17 @@
 """Dense products. On AMD processors, oneDNN runs them up to 2.5 times as fast as torch's MKL."""
 
+from functools import reduce
+from itertools import starmap
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from dgi.ops.buffers import tuned
+from dgi.ops.buffers import empty, tuned
 
 # oneDNN prepares a kernel for each new shape, which small or thin products do not repay.
 _LEAST_MULTIPLY_ADDS, _LEAST_SIDE = 1 << 24, 16
+_BLOCK = 2048
 _SCORES_AT_ONCE, _LEAST_QUERIES, _RUN = 1 << 22, 64, 64
 _USES_MKL = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
 
@@ -27,9 +30,15 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, left: Tensor, right: Tensor) -> Tensor:
         ctx.save_for_backward(left, right)
-        if not (right.is_contiguous() or right.T.is_contiguous()):
-            right = right.contiguous()
-        product: Tensor = torch.ops.mkldnn._linear_pointwise(left, right.T, None, "none", [], "")
+        # In blocks, since oneDNN writes to fresh memory, and copies a transposed left side.
+        if len(right) > _BLOCK and not left.is_contiguous():
+            pairs = zip(left.split(_BLOCK, 1), right.split(_BLOCK), strict=True)
+            return reduce(Tensor.add_, starmap(_one_dnn, pairs))
+        if len(left) <= _BLOCK:
+            return _one_dnn(left, right)
+        product = empty((len(left), right.shape[1]), left)
+        for rows, block in zip(product.split(_BLOCK), left.split(_BLOCK), strict=True):
+            rows.copy_(_one_dnn(block, right))
         return product
 
     @staticmethod
@@ -37,6 +46,12 @@ class _Product(torch.autograd.Function):
         left, right = ctx.saved_tensors
         to_left = matmul(upstream, right.T) if ctx.needs_input_grad[0] else None
         return to_left, matmul(left.T, upstream) if ctx.needs_input_grad[1] else None
+
+
+def _one_dnn(left: Tensor, right: Tensor) -> Tensor:
+    weight = right.T if right.is_contiguous() else right.T.contiguous()
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(left, weight, None, "none", [], "")
+    return product
 
 
 @torch.no_grad()
@@ -59,3 +74,12 @@ def _largest(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
     columns = torch.cat([columns, (last + runs * _RUN).expand(len(scores), -1)], 1)
     values, places = scores.gather(1, columns).topk(k)
     return values, columns.gather(1, places)
+
+
+class Linear(nn.Linear):
+    """torch's layer, on `matmul`."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs = matmul(inputs.reshape(-1, inputs.shape[-1]), self.weight.T)
+        outputs = outputs if self.bias is None else outputs.add_(self.bias)
+        return outputs if inputs.ndim == 2 else outputs.view(*inputs.shape[:-1], -1)

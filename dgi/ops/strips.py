@@ -33,7 +33,7 @@ def padded(matrix: Tensor, rows: int | None = None) -> Tensor:
     """A copy of `matrix`, or so many `rows` of zeros like it, with room for whole strips."""
     width, room = matrix.shape[1], padded_width(matrix)
     if rows is not None:
-        return matrix.new_zeros(rows, room)[:, :width]
+        return empty((rows, room), matrix).zero_()[:, :width]
     return matrix.contiguous() if room == width else pad(matrix, (0, room - width))[:, :width]
 
 

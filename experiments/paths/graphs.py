@@ -78,11 +78,14 @@ def ours(encoder="gcn", **settings):
 
 def fit(scale, **settings):
     """PyG has one readout, critic and bound, so ours all meet those."""
-    graph, alike = (
-        data(scale),
-        {k: v for k, v in settings.items() if k in ("encoder", "corruption")},
-    )
-    return lambda: ours(**settings).fit(graph), partial(pyg_fit, graph.x, graph.edge_index, **alike)
+    alike = (settings.get("encoder", "gcn"), settings.get("corruption", "shuffle"))
+    return lambda: ours(**settings).fit(data(scale)), pyg_peer(scale, *alike)
+
+
+@cache
+def pyg_peer(scale, *parts):
+    """The same call for several rows is timed once."""
+    return partial(pyg_fit, data(scale).x, data(scale).edge_index, *parts)
 
 
 def graphssl_fit(scale):

@@ -10,7 +10,7 @@ from dgi.ops import matmul, top_k
     "layout", [lambda m: m, lambda m: m.T.contiguous().T, lambda m: m.repeat(1, 2)[:, : m.shape[1]]]
 )
 def test_a_large_product_is_the_plain_one(layout, assert_same):
-    left, right = (torch.randn(shape, requires_grad=True) for shape in [(300, 200), (200, 290)])
+    left, right = (torch.randn(shape, requires_grad=True) for shape in [(2100, 90), (90, 100)])
     assert_same(matmul(layout(left), layout(right)), left @ right, [left, right], 1e-3)
 
 

@@ -140,8 +140,10 @@ def _from_networkx(path: Path, graph: Any, id_column: str | None) -> Network:
     if any("weight" in edge for edge in edges):
         edges = [{"weight": 1} | edge for edge in edges]
     return Network(
-        from_records(path, edges, [f"edge {e['source']!r} to {e['target']!r}" for e in edges]),
-        from_records(path, nodes, [f"node {node!r}" for node in graph]),
+        from_records(
+            path, edges, lambda row: "edge {source!r} to {target!r}".format_map(edges[row])
+        ),
+        from_records(path, nodes, lambda row: f"node {[*graph][row]!r}"),
         graph.is_directed(),
     )
 

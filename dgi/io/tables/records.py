@@ -1,7 +1,8 @@
 """Tables whose rows are mappings: JSON, JSON Lines, and the attributes in graph files."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +20,15 @@ _AS_WRITTEN: dict[str, Any] = {"parse_int": str, "parse_float": str, "parse_cons
 
 
 def from_records(
-    path: Path, records: Sequence[Mapping[str, Any]], places: Sequence[str] | None = None
+    path: Path, records: Sequence[Mapping[str, Any]], place: Callable[[int], str]
 ) -> Held:
     """Each column is text, or lists of text."""
-    names = list({name: None for record in records for name in record})
+    names = [*dict.fromkeys(chain.from_iterable(records))]
     if len(names) > MAX_COLUMNS:
         raise DGIError(f"{path} has over {MAX_COLUMNS:,} different keys; list tags under one key")
     require_memory(16 * len(names) * len(records), f"reading {path}", "list tags under one key")
     columns = {str(name): _column([record.get(name) for record in records]) for name in names}
-    table = Held(path, pa.table(columns), places)
+    table = Held(path, pa.table(columns), place)
     table.decimal = "."
     return table
 
@@ -43,17 +44,26 @@ def read_json(path: Path, dialect: Dialect) -> Held:
         raise DGIError(f"{path} is empty")
     one_a_line = len(filled) > 1 and all(line.startswith("{") for _, line in filled[:2])
     if extension(path) != ".json" or one_a_line:
-        decoder = json.JSONDecoder(**_AS_WRITTEN)
-        records = [_parsed(path, decoder, line, number) for number, line in filled]
-        places = [f"line {number}" for number, _ in filled]
+        decoder, places = json.JSONDecoder(**_AS_WRITTEN), [number for number, _ in filled]
+        try:  # one call is several times faster, but cannot name a line
+            records = decoder.decode(f"[{','.join(line for _, line in filled)}]")
+        except (ValueError, RecursionError):
+            records = []
+        if len(records) != len(filled):
+            records = [_parsed(path, decoder, line, number) for number, line in filled]
     else:
         decoder = json.JSONDecoder(object_pairs_hook=_Pairs, **_AS_WRITTEN)
         records = _as_records(path, _parsed(path, decoder, "".join(line for _, line in lines), 1))
-        places = [f"entry {number}" for number in range(1, len(records) + 1)]
-    for record, place in zip(records, places, strict=True):
-        if not isinstance(record, dict):
-            raise DGIError(f'{path}, {place}: expected an object, such as {{"id": "a", "x": 1}}')
-    return from_records(path, [dict(_flat(record)) for record in records], places)
+        places = None
+
+    def place(row: int) -> str:
+        return f"entry {row + 1}" if places is None else f"line {places[row]}"
+
+    for row in (row for row, record in enumerate(records) if not isinstance(record, dict)):
+        raise DGIError(f'{path}, {place(row)}: expected an object, such as {{"id": "a", "x": 1}}')
+    if {*map(type, chain.from_iterable(map(dict.values, records)))} & {dict, _Pairs}:
+        records = [dict(_flat(record)) for record in records]
+    return from_records(path, records, place)
 
 
 class _Pairs(dict[str, Any]):
@@ -103,8 +113,8 @@ def _flat(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 
 def _column(values: list[Any]) -> pa.Array:
-    if not any(isinstance(value, list) for value in values):
-        return pa.array(map(_text, values), pa.large_string())
+    if list not in (kinds := {*map(type, values)}):
+        return pa.array(values if kinds == {str} else map(_text, values), pa.large_string())
     lists = (value if isinstance(value, list | None) else [value] for value in values)
     texts = [value and [*map(_text, value)] for value in lists]
     return pa.array(texts, pa.large_list(pa.large_string()))

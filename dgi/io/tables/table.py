@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -90,11 +90,13 @@ class Table(ABC):
 
 
 class Held(Table):
-    """Typed columns in memory. `places` has each row's line, or what else to call it."""
+    """Typed columns in memory. `place` gives a row's line, or what else to call it."""
 
-    def __init__(self, path: Path, columns: pa.Table, places: Sequence[str] | None = None) -> None:
+    def __init__(
+        self, path: Path, columns: pa.Table, place: Callable[[int], str] | None = None
+    ) -> None:
         super().__init__(path)
-        self._columns, self._places = flattened(columns), places
+        self._columns, self._place = flattened(columns), place
         self.name_columns(self._columns.column_names)
 
     def batches(self) -> Iterator[pa.Table]:
@@ -102,7 +104,7 @@ class Held(Table):
         return (self._columns.slice(at, step) for at in range(0, len(self._columns), step))
 
     def place(self, row: int) -> str:
-        return super().place(row) if self._places is None else self._places[row]
+        return (self._place or super().place)(row)
 
 
 @dataclass(frozen=True, eq=False)
