@@ -27,7 +27,7 @@ from dgi.estimators.dgi import DGI
 from dgi.estimators.inference import checked
 from dgi.estimators.items import Items, as_items
 from dgi.estimators.label_space import as_labels, chosen_vectors, labels_of, unit_vectors
-from dgi.estimators.parts import check_parts
+from dgi.estimators.parts import Builder, check_parts
 from dgi.estimators.seen_bias import seen_penalty
 from dgi.features.sentences import text_mark
 from dgi.graph import Indices, Schema
@@ -36,7 +36,7 @@ from dgi.io.model_file import packed, unpacked
 from dgi.methods import LabelEmbedding
 from dgi.mi import BOUNDS, Attraction, Distance, Dot, HingeRank, Infomax
 from dgi.ops import top_k
-from dgi.settings import CUSTOM, DeViSESettings
+from dgi.settings import DeViSESettings
 from dgi.train import Team, seeded, train
 
 log = logging.getLogger(__name__)
@@ -157,10 +157,10 @@ class DeViSE(Embedder[DeViSESettings, LabelEmbedding], kind="DeViSE"):
 
     def _assemble(self, centre: Tensor, table: Tensor, learn: bool) -> LabelEmbedding:
         own = self.settings
-        bound = self.parts.get("bound") if own.bound == CUSTOM else _BOUNDS[own.bound](own.margin)
+        bound = Builder({"bound": _BOUNDS}, own, self.parts)("bound", own.margin)
         # The hinge has a margin in place of a temperature.
         scaled = Dot(1 if isinstance(bound, HingeRank) else own.temperature)
-        infomax = Infomax(Distance() if own.bound == "l2" else scaled, bound or HingeRank())
+        infomax = Infomax(Distance() if own.bound == "l2" else scaled, bound)
         return LabelEmbedding(centre, table, infomax, learn)
 
     def _mapped(
