@@ -111,15 +111,12 @@ def read_split(source: Any, ids: Sequence[str] = (), **dialect: Any) -> dict[str
 
 
 def read_descriptions(source: Any, **dialect: Any) -> dict[str, str]:
-    """From a table of two columns: a label, and a text about it."""
+    """From a table with a label and a text about it in each row."""
     table = open_table(source, Dialects(dialect, [source]), "description")
-    header.settle(table, ["description", "text", *meaning.LABELS], 1, None)
-    if len(names := [name for name in table.names if not meaning.is_row_number(name)]) != 2:
-        raise DGIError(
-            f"{table.path} must have labels and descriptions, not the columns {few(names)}"
-        )
-    names.sort(key=lambda name: meaning.stem(name) in ("description", "text"))
-    own = (part := next(table.parts(whole=True))).ids(names[0])
+    header.settle(table, [*meaning.DESCRIPTIONS, *meaning.LABELS], 1, None)
+    names = meaning.description_columns(part := next(table.parts(whole=True)))
+    if not len(own := part.ids(names[0])):
+        raise DGIError(f"{table.path} describes no labels")
     _require_distinct(part, names[0], own)
     texts = as_text(part.cells(names[1])).fill_null("")
     return dict(zip(own.to_pylist(), texts.to_pylist(), strict=True))

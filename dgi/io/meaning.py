@@ -37,6 +37,7 @@ IDS = ("id", "node")
 WEIGHTS = ("weight", "weights", "edgeweight")
 _CLASSES = ("label", "labels", "class")
 LABELS = (*_CLASSES, "y")
+DESCRIPTIONS = ("description", "text")
 TIMES = ("timestamp", "datetime", "time", "date", "step", "timestep", "t")
 _SERIES = ("id", "series", "sequence", "unique", "item", "case", "sample", "recording")
 NEVER_ENDS = (
@@ -178,6 +179,16 @@ def series_columns(
             "--id-column, or rename it to keep it as a channel"
         )
     return key, time, [name for name in rest if name != key]
+
+
+def description_columns(first: Part) -> tuple[str, str]:
+    """The label and its description: by their names, or else the only two."""
+    names = [name for name in first.table.names if not is_row_number(name)]
+    text, label = _called(names, DESCRIPTIONS), _called(names, (*_CLASSES, "name"))
+    rest = [name for name in names if name not in (text, label) and not is_empty(first, name)]
+    if len(rest) == (label is None) + (text is None) or (label and text):
+        return label or rest[0], text or rest[-1]
+    raise DGIError(f"{first.table.path} needs the columns label and description, not {few(names)}")
 
 
 def holds_edges(table: Table) -> bool | None:

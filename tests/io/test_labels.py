@@ -1,7 +1,7 @@
 import pytest
 
 from dgi import DGIError, read_labels
-from dgi.io import read_split
+from dgi.io import read_descriptions, read_split
 
 FLAGS = [[True, False], [True, True], [False, True]]
 
@@ -47,3 +47,15 @@ def test_a_split(write):
     for rows, message in (("a,train\na,test", "line 3: .* twice"), ("a,tset", "line 2: 'tset'")):
         with pytest.raises(DGIError, match=message):
             read_split(write("s.csv", f"id,split\n{rows}\n"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "label,description,remarks\nFox,small and red,x\n",
+        "description;class\nsmall and red;Fox\n",
+        "label,about,\nFox,small and red,\n",
+    ],
+)
+def test_descriptions_are_found_by_name(write, text):
+    assert read_descriptions(write("about.csv", text)) == {"Fox": "small and red"}
