@@ -28,9 +28,9 @@ def require_known(kind: str, name: str, choices: Collection[str]) -> str:
 
 
 def rows_named(
-    ids: Sequence[str], wanted: Iterable[object] | None, thing: str = "input"
+    ids: Sequence[str], wanted: Iterable[object] | None, problem: str = "there is no input"
 ) -> list[int]:
-    """Where each of `wanted` is in `ids`. None wants them all."""
+    """Where each of `wanted` is in `ids`. None wants them all. `problem` precedes unknown ones."""
     if isinstance(wanted, str):
         raise DGIError(f"ids must be a list, such as [{wanted!r}]")
     if wanted is None:
@@ -38,7 +38,7 @@ def rows_named(
     row_of = {name: row for row, name in enumerate(ids)}
     names = [*map(str, wanted.tolist() if hasattr(wanted, "tolist") else wanted)]
     if unknown := [name for name in names if name not in row_of]:
-        raise DGIError(f"there is no {thing} {few(unknown)}")
+        raise DGIError(f"{problem} {few(unknown)}")
     return [row_of[name] for name in names]
 
 

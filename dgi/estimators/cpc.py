@@ -11,7 +11,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from dgi.errors import DGIError, few, require_known
+from dgi.errors import DGIError, few
 from dgi.estimators.assembly import output_width
 from dgi.estimators.base import Embedder, Record, Request, Stream
 from dgi.estimators.batching import in_steps, placed
@@ -25,7 +25,7 @@ from dgi.io.atomic import PathLike
 from dgi.methods import PredictiveCoding
 from dgi.nn import AlongWalks, MultiScale, as_encoder
 from dgi.sequences import Framing, Sequences, Windows
-from dgi.settings import CPC_PRESETS, CUSTOM, CPCSettings, resolve_cpc
+from dgi.settings import CUSTOM, CPCSettings, resolve_cpc
 from dgi.train import seeded
 
 log = logging.getLogger(__name__)
@@ -72,8 +72,7 @@ class CPC(Embedder[CPCSettings, PredictiveCoding], kind="CPC"):
         return self.fit(data).transform(data)
 
     def _resolve(self, given: Record) -> CPCSettings:
-        preset = require_known("preset", given.get("preset", "series"), CPC_PRESETS)
-        settings = resolve_cpc(preset, given)
+        settings = resolve_cpc(given.get("preset", "series"), given)
         check_parts(parts_for(given.get("preset")), settings, self.parts)
         return settings
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dgi.errors import DGIError, few
+from dgi.errors import DGIError, rows_named
 from dgi.features.attributes import find_name
 from dgi.graph import as_array
 from dgi.io import Embeddings
@@ -42,10 +42,8 @@ class Rows(NamedTuple):
         """Columns go by name if both have names, and otherwise by place."""
         values, wanted = self.values, layout["columns"]
         if wanted and self.columns not in (None, wanted):
-            position = {name: at for at, name in enumerate(self.columns or ())}
-            if missing := [name for name in wanted if name not in position]:
-                raise DGIError(f"the input lacks columns that the model reads: {few(missing)}")
-            values = values[:, [position[name] for name in wanted]]
+            problem = "the input lacks columns that the model reads:"
+            values = values[:, rows_named(self.columns or (), wanted, problem)]
         if [*values.shape[1:]] != layout["shape"]:
             found = f"{len(values):,} rows of shape {[*values.shape[1:]]}"
             raise DGIError(

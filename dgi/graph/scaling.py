@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from dgi.errors import DGIError, few, require_known
+from dgi.errors import DGIError, require_known, rows_named
 from dgi.features import Features
 from dgi.graph.edges import Index
 from dgi.graph.graph import Graph, as_array, compact
@@ -106,10 +106,8 @@ def matching_columns(graph: Graph, names: list[str] | None, width: int) -> slice
                 f"the model reads {width} features; the graph has {graph.features.shape[1]}"
             )
         return slice(None)
-    position = {name: column for column, name in enumerate(graph.feature_names or ())}
-    if missing := [name for name in names if name not in position]:
-        raise DGIError(f"the graph lacks features that the model reads: {few(missing)}")
-    return [position[name] for name in names]
+    problem = "the graph lacks features that the model reads:"
+    return rows_named(graph.feature_names or (), names, problem)
 
 
 def _blocks(graph: Graph, values: int = 0) -> Iterator[Features]:

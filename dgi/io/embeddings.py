@@ -54,7 +54,7 @@ class Embeddings:
 
     def select(self, ids: Iterable[object]) -> Embeddings:
         """These, in that order."""
-        rows = rows_named(self.ids, ids, "vector for")
+        rows = rows_named(self.ids, ids, "there is no vector for")
         return Embeddings([self.ids[row] for row in rows], self.vectors[rows], self.columns)
 
     def similar(self, id: object, k: int = 10) -> list[tuple[str, float]]:

@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from dgi.errors import DGIError, few
+from dgi.errors import DGIError, few, rows_named
 from dgi.sequences import audio
 from dgi.sequences.sequences import Sequences
 
@@ -78,10 +78,9 @@ class Framing:
         arrays = [one[:, None] if one.ndim == 1 else one for one in sequences.arrays]
         if self.channels is None or sequences.channels in (None, self.channels):
             return arrays
-        position = {name: column for column, name in enumerate(sequences.channels or ())}
-        if missing := [name for name in self.channels if name not in position]:
-            raise DGIError(f"the sequences lack channels that the model reads: {few(missing)}")
-        return [one[:, [position[name] for name in self.channels]] for one in arrays]
+        problem = "the sequences lack channels that the model reads:"
+        order = rows_named(sequences.channels or (), self.channels, problem)
+        return [one[:, order] for one in arrays]
 
     def _require_shape(self, sequences: Sequences, frames: list[NDArray[Any]]) -> None:
         for name, one in zip(sequences.ids, frames, strict=True):

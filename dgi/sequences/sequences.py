@@ -48,7 +48,7 @@ class Sequences:
         return f"Sequences({len(self):,}, of {min(lengths):,} to {max(lengths):,} {unit})"
 
     def select(self, ids: Iterable[object]) -> "Sequences":
-        rows = rows_named(self.ids, ids, "sequence")
+        rows = rows_named(self.ids, ids, "there is no sequence")
         names = [self.ids[row] for row in rows]
         rates = None if self.rates is None else [self.rates[row] for row in rows]
         return Sequences((self.arrays[r] for r in rows), names, rate=rates, channels=self.channels)
