@@ -1,80 +1,62 @@
 """Self-supervised node embeddings with Deep Graph Infomax."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from dgi.errors import DGIError
+from dgi.errors import DGIError as DGIError
 
 if TYPE_CHECKING:
-    from dgi.estimators import (
-        CPC,
-        DGI,
-        NCE,
-        DeViSE,
-        SkipGram,
-        image_vectors,
-        load,
-        mutual_information,
-    )
-    from dgi.graph import Graph, as_graph
-    from dgi.io import Embeddings, convert, read_embeddings, read_graph, read_labels, read_sequences
-    from dgi.reports import report
-    from dgi.sequences import Sequences
+    from dgi.embeddings import Embeddings as Embeddings
+    from dgi.estimators.cpc import CPC as CPC
+    from dgi.estimators.devise import DeViSE as DeViSE
+    from dgi.estimators.devise import image_vectors as image_vectors
+    from dgi.estimators.dgi import DGI as DGI
+    from dgi.estimators.information import mutual_information as mutual_information
+    from dgi.estimators.loading import load as load
+    from dgi.estimators.nce import NCE as NCE
+    from dgi.estimators.skipgram import SkipGram as SkipGram
+    from dgi.graph import Graph as Graph
+    from dgi.graph import as_graph as as_graph
+    from dgi.io import convert as convert
+    from dgi.io import inspect as inspect
+    from dgi.io import read_embeddings as read_embeddings
+    from dgi.io import read_graph as read_graph
+    from dgi.io import read_labels as read_labels
+    from dgi.io.sequence_files import read_sequences as read_sequences
+    from dgi.reports import report as report
+    from dgi.sequences import Sequences as Sequences
 
 __version__ = "0.1.0"
-__all__ = [
-    "CPC",
-    "DGI",
-    "NCE",
-    "DGIError",
-    "DeViSE",
-    "Embeddings",
-    "Graph",
-    "Sequences",
-    "SkipGram",
-    "as_graph",
-    "convert",
-    "image_vectors",
-    "load",
-    "mutual_information",
-    "read_embeddings",
-    "read_graph",
-    "read_labels",
-    "read_sequences",
-    "report",
-]
 
-_HOMES = {
-    "CPC": "estimators",
-    "DGI": "estimators",
-    "DeViSE": "estimators",
-    "NCE": "estimators",
-    "SkipGram": "estimators",
-    "image_vectors": "estimators",
-    "load": "estimators",
-    "mutual_information": "estimators",
-    "Graph": "graph",
-    "as_graph": "graph",
-    "Embeddings": "io",
-    "convert": "io",
-    "read_embeddings": "io",
-    "read_graph": "io",
-    "read_labels": "io",
-    "read_sequences": "io",
-    "report": "reports",
-    "Sequences": "sequences",
+_EXPORTS = {
+    "embeddings": ["Embeddings"],
+    "errors": ["DGIError"],
+    "estimators.cpc": ["CPC"],
+    "estimators.devise": ["DeViSE", "image_vectors"],
+    "estimators.dgi": ["DGI"],
+    "estimators.information": ["mutual_information"],
+    "estimators.loading": ["load"],
+    "estimators.nce": ["NCE"],
+    "estimators.skipgram": ["SkipGram"],
+    "graph": ["Graph", "as_graph"],
+    "io": ["convert", "inspect", "read_embeddings", "read_graph", "read_labels"],
+    "io.sequence_files": ["read_sequences"],
+    "reports": ["report"],
+    "sequences": ["Sequences"],
 }
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 _PACKAGES = ("datasets", "evaluate", "graph", "io", "methods", "mi", "nn", "recipes", "train")
+if not TYPE_CHECKING:
+    __all__ = sorted(_MODULE_OF)
 
-
-def __getattr__(name: str) -> Any:
-    # Names load on first use, so that `dgi --help` does not wait for torch.
-    if name in _HOMES:
-        return getattr(import_module(f"dgi.{_HOMES[name]}"), name)
-    if name in _PACKAGES:
-        return import_module(f"dgi.{name}")
-    raise AttributeError(f"module 'dgi' has no attribute {name!r}")
+    def __getattr__(name: str) -> object:
+        # Names load on first use, so that only a program that needs torch waits for it.
+        if name in _MODULE_OF:
+            return getattr(import_module(f"dgi.{_MODULE_OF[name]}"), name)
+        if name in _PACKAGES:
+            return import_module(f"dgi.{name}")
+        raise AttributeError(f"module 'dgi' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, *_PACKAGES]
+    return [*_MODULE_OF, *_PACKAGES]

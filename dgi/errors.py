@@ -1,11 +1,11 @@
 """The error for input that the user can correct, and the wording that its messages share."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from importlib import import_module
 from itertools import islice
 from math import dist, hypot
-from typing import Any
+from types import ModuleType
 
 
 class DGIError(ValueError):
@@ -27,23 +27,8 @@ def require_known(kind: str, name: str, choices: Collection[str]) -> str:
     raise DGIError(f"unknown {kind} {name!r}; {hint}")
 
 
-def rows_named(
-    ids: Sequence[str], wanted: Iterable[object] | None, problem: str = "there is no input"
-) -> list[int]:
-    """Where each of `wanted` is in `ids`. None wants them all. `problem` precedes unknown ones."""
-    if isinstance(wanted, str):
-        raise DGIError(f"ids must be a list, such as [{wanted!r}]")
-    if wanted is None:
-        return [*range(len(ids))]
-    row_of = {name: row for row, name in enumerate(ids)}
-    names = [*map(str, wanted.tolist() if hasattr(wanted, "tolist") else wanted)]
-    if unknown := [name for name in names if name not in row_of]:
-        raise DGIError(f"{problem} {few(unknown)}")
-    return [row_of[name] for name in names]
-
-
-def require_extra(module: str, extra: str, job: str) -> Any:
-    """Import a module that only an extra installs."""
+def require_extra(module: str, extra: str, job: str) -> ModuleType:
+    """Import a module that only an extra installs, or say which extra `job` needs."""
     try:
         return import_module(module)
     except ImportError as error:
@@ -51,6 +36,6 @@ def require_extra(module: str, extra: str, job: str) -> Any:
 
 
 def require_unchanged(model: str, then: Sequence[float], now: Sequence[float]) -> None:
-    """Compare the start of a pretrained model's unit vector for a fixed input, if it was kept."""
+    """Fail if a pretrained model's fingerprint differs from the one that a fit recorded."""
     if then and (len(then) != len(now) or dist(then, now) > 0.02 * hypot(*then)):
         raise DGIError(f"{model!r} is no longer the model that this one was fitted with; fit again")

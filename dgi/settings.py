@@ -1,7 +1,7 @@
 """Every setting, declared once for the constructor, recipes, flags and the model file."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from math import isfinite
 from numbers import Integral, Real
 from typing import Any, Self, get_args
@@ -12,7 +12,6 @@ from dgi.errors import DGIError, require_known
 NEEDED_PARTS = ("encoder", "context", "backbone", "density")  # a model gives nothing without these
 PARTS = (*NEEDED_PARTS, "corruption", "readout", "critic", "bound")
 CUSTOM = "custom"
-MULTISCALE = "multiscale"
 # The bilinear critic and its optimiser hold several dim-by-dim matrices: 1 GB each at this width.
 MAX_DIM = 16_384
 
@@ -33,13 +32,15 @@ class Training:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            value, kinds = getattr(self, field.name), get_args(field.type) or (field.type,)
+            value = getattr(self, field.name)
+            kinds = get_args(field.type) or (field.type,)
             if value is not None or type(None) not in kinds:
                 object.__setattr__(self, field.name, _checked(field.name, value, kinds[0]))
         require_known("schedule", self.schedule, ["constant", "linear"])
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
+        """Return the defaults with `values` on top. An unknown name fails with a suggestion."""
         for name in values:
             require_known("setting", name, [field.name for field in fields(cls)])
         return cls(**values)
@@ -47,7 +48,7 @@ class Training:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(Training):
-    """DGI's set-up. The defaults are the paper's transductive model."""
+    """DGI's settings. The defaults are the paper's transductive model."""
 
     preset: str = "transductive"
     scaling: str = "rows"
@@ -70,24 +71,13 @@ class Settings(Training):
         super().__post_init__()
         require_known("use of structure", self.structure, ["if-needed", "always"])
         require_known("kind of negatives", self.negatives, ["corrupted", "other-graph", "batch"])
-        for name, needed in _MULTISCALE_NEEDS.items():
-            if self.encoder == MULTISCALE and getattr(self, name) != needed:
-                raise DGIError(f"the multiscale encoder needs {name}={needed!r}")
 
-
-_MULTISCALE_NEEDS = {
-    "layers": 1,
-    "corruption": "dropout",
-    "flip_rate": None,
-    "negatives": "corrupted",
-    "readout": "mean",
-}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "auto": {
-        **_MULTISCALE_NEEDS,
         "scaling": "columns",
-        "encoder": MULTISCALE,
+        "encoder": "multiscale",
+        "corruption": "dropout",
         "dropout_rate": 0.3,
         "critic": "cosine",
         "bound": "infonce",
@@ -127,27 +117,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         "epochs": 20,
     },
 }
-# What "auto" is with a part that only the paper's whole-graph contrast has a place for.
-_AUTO_WITH_PAPERS_PARTS = {"scaling": "columns", "max_steps": 300}
-
-
-def resolve(preset: str, overrides: Mapping[str, Any]) -> Settings:
-    """The preset's settings with `overrides` on top."""
-    base = PRESETS[require_known("preset", preset, PRESETS)]
-    if preset == "auto" and not _suits_multiscale(overrides):
-        base = _AUTO_WITH_PAPERS_PARTS
-    return Settings.of({"preset": preset, **base, **overrides})
-
-
-def _suits_multiscale(overrides: Mapping[str, Any]) -> bool:
-    if "encoder" in overrides:
-        return bool(overrides["encoder"] == MULTISCALE)
-    return all(overrides.get(name, needed) == needed for name, needed in _MULTISCALE_NEEDS.items())
+# What "auto" is when it is given a part that only the paper's objective has a place for.
+AUTO_WITH_PAPERS_PARTS = {"scaling": "columns", "max_steps": 300}
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Planned(Training):
-    """For a run whose length is known at its start."""
+class _FixedLength(Training):
+    """The settings of a run whose length is known at its start."""
 
     schedule: str = "linear"
 
@@ -156,10 +132,16 @@ class _Planned(Training):
         if (self.patience, self.max_steps) != (Training.patience, Training.max_steps):
             raise DGIError("only DGI stops early, by patience and max_steps; set steps or epochs")
 
+    @classmethod
+    def of(cls, values: Mapping[str, Any], preset: Mapping[str, Any] | None = None) -> Self:
+        """Return `values` on top of a preset. Epochs replace a default number of steps."""
+        length = {"steps": None} if values.get("epochs") else {}
+        return super().of({**(preset or {}), **length, **values})
+
 
 @dataclass(frozen=True, kw_only=True)
-class CPCSettings(_Planned):
-    """`preset` is the kind of input. The defaults are those for series."""
+class CPCSettings(_FixedLength):
+    """CPC's settings. `preset` is the kind of input, and the defaults are those for series."""
 
     preset: str = "series"
     encoder: str = "dense"
@@ -187,7 +169,7 @@ CPC_PRESETS: dict[str, dict[str, Any]] = {
     "series": {},
     "audio": {"steps": 3000},
     "walks": {
-        "encoder": MULTISCALE,
+        "encoder": "multiscale",
         "latent_dim": 512,
         "dim": 128,
         "horizon": 2,
@@ -200,15 +182,18 @@ CPC_PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-def resolve_cpc(preset: str, overrides: Mapping[str, Any]) -> CPCSettings:
-    base = CPCSettings(preset=preset, **CPC_PRESETS[require_known("preset", preset, CPC_PRESETS)])
-    horizon = _checked("horizon", overrides.get("horizon", base.horizon), int)
-    overrides = counted(overrides)
-    return CPCSettings.of(asdict(base) | {"window": max(base.window, 2 * horizon), **overrides})
+def resolve_cpc(given: Mapping[str, Any]) -> CPCSettings:
+    """Return the settings for the given preset. The default window follows the horizon."""
+    preset = CPC_PRESETS[require_known("preset", given.get("preset", "series"), CPC_PRESETS)]
+    usual = CPCSettings(**preset)
+    horizon = _checked("horizon", given.get("horizon", usual.horizon), int)
+    return CPCSettings.of(given, preset | {"window": max(usual.window, 2 * horizon)})
 
 
 @dataclass(frozen=True, kw_only=True)
-class DeViSESettings(_Planned):
+class DeViSESettings(_FixedLength):
+    """DeViSE's settings."""
+
     backbone: str | None = None
     text_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     bound: str = "hinge"
@@ -220,7 +205,9 @@ class DeViSESettings(_Planned):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SkipGramSettings(_Planned):
+class SkipGramSettings(_FixedLength):
+    """SkipGram's settings."""
+
     dim: int = 128
     window: int = 5
     noise: int = 10
@@ -229,7 +216,9 @@ class SkipGramSettings(_Planned):
 
 
 @dataclass(frozen=True, kw_only=True)
-class NCESettings(_Planned):
+class NCESettings(_FixedLength):
+    """NCE's settings."""
+
     density: str = CUSTOM
     noise_ratio: float = 4.0
     batch_size: int | None = 1024
@@ -237,35 +226,21 @@ class NCESettings(_Planned):
     steps: int | None = 1000
 
 
-def counted(overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """The user's `epochs` take the place of a default number of steps."""
-    return ({"steps": None} if overrides.get("epochs") else {}) | dict(overrides)
-
-
-@dataclass(frozen=True)
-class Columns:
-    """The columns that a graph was read from. A model keeps them, to read later files alike."""
-
-    source_column: str | None = None
-    target_column: str | None = None
-    weight_column: str | None = None
-    id_column: str | None = None
-    bipartite: bool = False
-
-
 def _checked(name: str, value: Any, kind: Any) -> Any:
-    number = not isinstance(value, bool)
+    """Return a setting's value as an int, a float or a str, whichever `kind` is."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
     if kind is int:
         least = 0 if name in ("steps", "seed", "fine_tune") else 1
-        valid = number and isinstance(value, Integral) and least <= int(value) < 2**62
+        valid = is_number and isinstance(value, Integral) and least <= int(value) < 2**62
         wanted = f"a whole number from {least}"
         if valid and name.endswith("dim") and value > MAX_DIM:
-            valid, wanted = False, f"at most {MAX_DIM}"
+            raise DGIError(f"{name} must be at most {MAX_DIM}, not {value!r}")
     elif kind is float:
-        valid = number and isinstance(value, Real) and isfinite(value) and float(value) > 0
+        valid = is_number and isfinite(value) and value > 0
         wanted = "a number above 0"
     else:
-        valid, wanted = isinstance(value, kind), "a name"
+        valid = isinstance(value, kind)
+        wanted = "a name"
     if not valid:
         raise DGIError(f"{name} must be {wanted}, not {value!r}")
     return kind(value)

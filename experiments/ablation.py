@@ -11,7 +11,8 @@ import torch
 import dgi
 from common import header, row
 from dgi.evaluate import logistic_probe
-from dgi.graph import Scaling, View
+from dgi.graph import View
+from dgi.graph.scaling import Scaling
 from dgi.nn import multiscale
 from dgi.ops import product
 
@@ -50,7 +51,7 @@ def propagated(graph, seed):
     view = View.of(graph, Scaling.fit(graph, "columns").apply(graph))
     diffused = features = view.x - view.x.mean(0)
     for _ in range(multiscale.HOPS):
-        diffused = product(view.adjacency.whole.symmetric, diffused).lerp(
+        diffused = product(view.adjacency.hop.symmetric, diffused).lerp(
             features, multiscale._RESTART
         )
     return diffused.numpy()

@@ -8,7 +8,8 @@ from torch.nn.functional import cross_entropy, dropout
 
 import dgi
 from common import header, row
-from dgi.graph import Scaling, View
+from dgi.graph import View
+from dgi.graph.scaling import Scaling
 from dgi.ops import Term, aggregate
 
 
@@ -19,7 +20,7 @@ def supervised_gcn(data, seed):
     view = View.of(data.graph, Scaling.fit(data.graph, "rows").apply(data.graph))
     x, edges, labels = (
         view.table,
-        [Term(view.adjacency.whole.symmetric)],
+        [Term(view.adjacency.hop.symmetric)],
         torch.from_numpy(data.labels),
     )
     first, second = (

@@ -6,7 +6,7 @@ import matplotlib.pyplot as plt
 from sklearn.manifold import TSNE
 
 import dgi
-from dgi.graph import as_array
+from dgi.matrices import as_array
 
 data = dgi.datasets.ZERO_SHOT["cora"]()
 sides = {

@@ -16,8 +16,8 @@ import dgi
 from common import header, machine, row, watched
 from dgi.datasets import Split
 from dgi.evaluate import logistic_probe
-from dgi.graph import Subgraphs, View
-from dgi.io import write_folder
+from dgi.graph.device import Subgraphs
+from dgi.io.graphs.folder_writer import write_folder
 
 NODES, EDGES, FEATURES, CLASSES = 232_965, 57_300_000, 602, 41
 WITHIN_CLASS, SIGNAL, TRAINING_SHARE = 0.75, 0.12, 0.66
@@ -57,7 +57,10 @@ def pyg_step(graph, device, steps):
     from torch_geometric.nn import DeepGraphInfomax, SAGEConv, Sequential
 
     # As NeighborLoader does, draw only for the nodes that are new at each hop.
-    sample, edges = Subgraphs(View.of(graph), 256, [10, 10, 25])(0), []
+    sample, edges = (
+        Subgraphs(dgi.DGI("sampled", steps=0, device="cpu").fit_graph(graph), 256, [10, 10, 25])(0),
+        [],
+    )
     hops = sample.adjacency.drawn[::-1]
     for hop, old in zip(hops, [0, *(hop.shape[0] for hop in hops)], strict=False):
         rows = hop.columns.view(hop.shape[0], -1)[old:].long()

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 import dgi
 from common import header, row
-from dgi.estimators.label_space import unit_vectors
+from dgi.estimators.devise.labels import unit_vectors
 from zero_shot import LARGE, cifar
 
 SHARES = (0, 0.1, 0.25, 0.5, 0.75)

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 import dgi
 from common import header, machine, row
 from corpora import data_file
-from dgi.estimators.label_space import unit_vectors
+from dgi.estimators.devise.labels import unit_vectors
 from dgi.recipes.trials import kept_vectors
 
 BOUNDS = ["hinge", "first-violator", "infonce", "l2"]

@@ -15,6 +15,7 @@ from dgi.cli.cpc import cpc
 from dgi.cli.devise import devise
 from dgi.cli.embed import embed
 from dgi.cli.evaluate import evaluate, similar
+from dgi.cli.inspect import inspect
 from dgi.cli.options import is_leader
 from dgi.cli.run import demo, run
 from dgi.errors import DGIError
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, embed, evaluate, convert, cpc, run):
+for command in (demo, inspect, embed, evaluate, convert, cpc, run):
     app.command()(command)
 app.command(context_settings={"ignore_unknown_options": True})(similar)  # an id may be -5
 app.add_typer(devise, name="devise")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, echo
+from typer import Option, echo
 
 from dgi.cli import options
 from dgi.cli.reading import DIALECT, EDGES, NODES, with_reading
@@ -11,7 +11,7 @@ from dgi.cli.reading import DIALECT, EDGES, NODES, with_reading
 
 @with_reading(EDGES | NODES | DIALECT)
 def convert(
-    edges: Annotated[Path, Argument(help="A table with a source and a target in each row.")],
+    edges: options.Edges,
     output: Annotated[Path, Option("-o", "--output", help="A new folder.")],
     nodes: options.Nodes = None,
     like: Annotated[Path | None, Option(help="Read the files as this model's were read.")] = None,

@@ -60,7 +60,8 @@ def cpc(
     require_known("representation", representation or "c", ["c", "z"])
     options.check_export(output, save, checkpoint, inputs=[source, *(nodes or []), load])
     import dgi
-    from dgi import io
+    from dgi.io.sequence_files import holds_graph
+    from dgi.storage.exports import check_ids
 
     running = given(device=device, distributed=options.is_distributed())
     model = options.loaded(load, "CPC", running) if load else dgi.CPC(**running, **design)
@@ -72,7 +73,7 @@ def cpc(
         graph = True
     else:
         dialect = {name: reading[name] for name in DIALECT if name in reading}
-        graph = not (time_column or "id_column" in reading) and io.holds_graph(source, dialect)
+        graph = not (time_column or "id_column" in reading) and holds_graph(source, dialect)
     data: Any
     if graph:
         options.refuse(given(time_column=time_column, per_step=per_step or None), "is for series")
@@ -87,8 +88,10 @@ def cpc(
         left_out = [*reading.pop("exclude", []), *reading.pop("label_column", [])]
         columns = {"id_column": key, "time_column": time_column, "exclude": left_out}
         data = dgi.read_sequences(source, **columns, **reading, like=model if load else None)
-    io.check_ids(output, data.ids)
-    if not load:
+    check_ids(output, data.ids)
+    if graph and not load:
+        data = model.fit_graph(data, checkpoint, resume)
+    elif not load:
         model.fit(data, checkpoint=checkpoint, resume=resume)
     options.save(model, save)
     model.export(data, output, level="step" if per_step else None, representation=representation)

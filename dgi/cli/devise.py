@@ -70,7 +70,9 @@ def fit(
     if len(given(a=vectors, b=descriptions or label_model, c=learned or None)) > 1:
         raise DGIError("choose one of --vectors, --learned, and a text model with --descriptions")
     import dgi
+    from dgi.io.graphs.plan_file import is_plan_file
 
+    graph = graph or is_plan_file(inputs)
     saved = Path(backbone) if backbone and (graph or nodes) else None
     options.check_files(
         output, inputs=[inputs, labels, vectors, descriptions, saved, *(nodes or [])]
@@ -120,11 +122,12 @@ def predict(
         raise DGIError("choose one of --vectors and --descriptions")
     import dgi
     from dgi import io
-    from dgi.estimators.backbones import Nodes
-    from dgi.estimators.label_space import labels_of
+    from dgi.estimators.devise.backbones import Nodes
+    from dgi.estimators.devise.labels import labels_of
+    from dgi.storage.rankings import is_parquet
 
     if output:
-        io.is_parquet(output)
+        is_parquet(output)
         others = [labels, candidates, vectors, descriptions, hierarchy, *(nodes or [])]
         options.check_files(output, inputs=[model_file, inputs, *others])
     model = options.loaded(model_file, "DeViSE", given(device=device))
@@ -168,35 +171,41 @@ def _read(
     reading: dict[str, Any],
 ) -> tuple[Any, Any, dict[str, str]]:
     """The inputs, their labels, and the labels' descriptions."""
-    from dataclasses import asdict
-
     from dgi import io
-    from dgi.estimators.items import as_items
+    from dgi.estimators.devise.items import as_items
     from dgi.features.attributes import find_name
+    from dgi.io.graphs.plan_file import is_plan_file
     from dgi.io.tables import Dialects
 
     files = [inputs, labels, descriptions, *(nodes or [])]
     dialects = Dialects({name: reading[name] for name in DIALECT if name in reading}, files)
     own = {k: v for k, v in reading.items() if k not in DIALECT}
-    own |= {"like": like} | dialects.among([inputs, *(nodes or [])])
+    if is_plan_file(inputs):  # then these flags are for the other tables
+        own.pop("id_column", None)
+    else:
+        own |= dialects.keywords([inputs, *(nodes or [])])
+    if graph or nodes:
+        own["like"] = like
     if not (graph or nodes):
         flags = reading.keys() - {"id_column", "label_column", *DIALECT}
         options.refuse(dict.fromkeys(flags), "is for graphs; add --graph")
         data, named = as_items(inputs), None
     elif labels:
-        data, named = as_items(io.read_graph(inputs, nodes, **own | {"label_column": None})), None
+        own["label_column"] = None
+        data, named = as_items(io.read_graph(inputs, nodes, **own)), None
     else:
         read, named = io.read_labelled(inputs, nodes, exact=True, **own)
         data = as_items(read)
     if labels:
         column, key = reading.get("label_column"), reading.get("id_column", [None])[0]
-        dialect = asdict(dialects.of(labels))
+        dialect = dialects.keywords([labels])
         named = io.read_labels(labels, column, id_column=key, ids=data.ids, exact=True, **dialect)
         leaked = [name for name in named.columns if find_name(name, data.columns())]
         if leaked and (graph or nodes):
-            data = as_items(io.read_graph(inputs, nodes, **own | {"label_column": leaked}))
+            own["label_column"] = leaked
+            data = as_items(io.read_graph(inputs, nodes, **own))
     texts = (
-        io.read_descriptions(descriptions, **asdict(dialects.of(descriptions)))
+        io.read_descriptions(descriptions, **dialects.keywords([descriptions]))
         if descriptions
         else {}
     )

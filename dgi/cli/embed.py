@@ -1,6 +1,5 @@
 """`dgi embed`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,7 +13,9 @@ from dgi.errors import DGIError
 
 @with_reading(EDGES | NODES | DIALECT)
 def embed(
-    edges: Annotated[Path, Argument(help="A table of edges, a graph file, or a converted folder.")],
+    edges: Annotated[
+        Path, Argument(help="A table of edges, a graph file, a graph.toml or a converted folder.")
+    ],
     output: Annotated[Path, options.OUTPUT],
     nodes: options.Nodes = None,
     preset: Annotated[
@@ -55,16 +56,17 @@ def embed(
     )
     import dgi
     from dgi import io, reports
-    from dgi.estimators.inference import require_room
+    from dgi.estimators.graph_estimator import require_room
+    from dgi.logs import quietly
+    from dgi.storage.exports import check_ids
 
     running = given(device=device, distributed=options.is_distributed())
     training = given(seed=seed, batch_size=batch_size)
     if load:
-        model = reading["like"] = options.loaded(load, "DGI", running)
-        model.settings = replace(model.settings, **training)
+        model = reading["like"] = options.loaded(load, "DGI", running).set_params(**training)
     else:
         model = dgi.DGI(**running, **training, **design, **given(steps=steps))
-    if report and not edges.is_dir():
+    if report:
         graph, labels = io.read_labelled(edges, nodes, **reading)
     else:
         graph, labels = dgi.read_graph(edges, nodes, **reading), None
@@ -74,27 +76,31 @@ def embed(
         graph.rows(ids)
     else:
         require_room(graph, model.settings.dim)
-    io.check_ids(output, ids or graph.ids)
+    check_ids(output, ids or graph.ids)
     if report:
         reports.require_reportable(graph)
     holdout = None
     if holdout_edges is not None:
         holdout = dgi.evaluate.hold_out(graph, holdout_edges, model.settings.seed)
 
-    if not load:
-        model.fit(holdout.graph if holdout else graph, checkpoint=checkpoint, resume=resume)
-    elif steps:
-        model.partial_fit(graph, steps, checkpoint=checkpoint, resume=resume)
+    if load:
+        source = model.prepare(graph)
+        if steps:
+            model.partial_fit(source, steps, checkpoint=checkpoint, resume=resume)
+    elif holdout:
+        source = model.fit(holdout.graph, checkpoint=checkpoint, resume=resume).prepare(graph)
+    else:
+        source = model.fit_graph(graph, checkpoint, resume)
     options.save(model, save)
-    model.export(graph, output, ids)
+    model.export(source, output, ids)
 
     links = None
     if holdout:
-        with reports.quietly():
+        with quietly():
             links = reports.compare_links(model, holdout)
         for name, row in links.scores.items():
             echo(f"{name} (%), on {row['trained'].split}")
             echo("\n".join(f"  {side:<18} {score}" for side, score in row.items()))
     if report:
-        echo(reports.report(model, graph, report, labels, links))
+        echo(reports.report(model, graph, report, labels, links, source))
         echo(f"wrote the report to {report}", err=True)

@@ -47,6 +47,7 @@ def evaluate(
         raise DGIError("--label-column and --id-column need --labels")
     from dgi import io
     from dgi.evaluate import score_embeddings
+    from dgi.io.graphs.plan_file import is_plan_file
     from dgi.io.tables import Dialects
 
     dialects = Dialects(
@@ -55,15 +56,15 @@ def evaluate(
     read = io.read_embeddings(embeddings)
     labelled = graph = parts = None
     if labels:
-        dialect = asdict(dialects.of(labels))
+        dialect = dialects.keywords([labels])
         labelled = io.read_labels(
             labels, label_column, id_column=id_column, ids=read.ids, **dialect
         )
     if edges:
-        dialect = {} if edges.is_dir() else asdict(dialects.of(edges))
+        dialect = {} if edges.is_dir() or is_plan_file(edges) else dialects.keywords([edges])
         graph = io.read_graph(edges, **reading, **dialect)
     if split:
-        parts = io.read_split(split, read.ids, **asdict(dialects.of(split)))
+        parts = io.read_split(split, read.ids, **dialects.keywords([split]))
     scores = score_embeddings(
         read,
         labelled,

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option, echo
+from typer import Argument, Option, echo
 
 from dgi.errors import DGIError
 
@@ -17,6 +17,9 @@ OUTPUT = Option(
     "--output",
     help="The embeddings: .parquet, .npz, .csv, .tsv, .txt (word2vec) or .projector.tsv.",
 )
+Edges = Annotated[
+    Path, Argument(help="A table of edges, a graph file, or a graph.toml from dgi inspect.")
+]
 Nodes = Annotated[
     list[Path] | None,
     Option(help="A table of nodes or a feature matrix; several join by id.", metavar="FILE"),
@@ -48,17 +51,18 @@ def refuse(options: dict[str, Any], reason: str) -> None:
 
 
 def check_export(output: Path, *others: Path | None, inputs: list[Path | None]) -> None:
-    from dgi.io import export_paths
+    from dgi.storage.exports import export_paths
 
     check_files(*export_paths(output), *others, inputs=inputs)
 
 
 def check_files(*outputs: Path | None, inputs: list[Path | None]) -> None:
     """Refuse, before any training, outputs that could not be written after it."""
-    from dgi.io import check_outputs
+    from dgi.io.graphs.plan_file import input_files
+    from dgi.storage.atomic import check_outputs
 
     if is_leader():
-        check_outputs(filter(None, outputs), filter(None, inputs))
+        check_outputs(filter(None, outputs), input_files(filter(None, inputs)))
 
 
 def loaded(path: Path, kind: str, running: dict[str, Any]) -> Any:

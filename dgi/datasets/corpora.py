@@ -15,8 +15,7 @@ from dgi.datasets.files import fetch, places
 from dgi.datasets.planetoid import load_planetoid
 from dgi.errors import DGIError, require_extra
 from dgi.graph import Graph
-from dgi.io import Images
-from dgi.io.images import folders_of
+from dgi.io.images import Images, folders_of
 from dgi.io.media import read_audio
 from dgi.sequences import Sequences
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import platformdirs
 
 from dgi.errors import DGIError
-from dgi.io import atomic_write
+from dgi.storage.atomic import atomic_write
 
 log = logging.getLogger(__name__)
 

@@ -21,7 +21,8 @@ from dgi.datasets.files import places, unpacked
 from dgi.datasets.lists import one_hot
 from dgi.errors import DGIError
 from dgi.graph import Graph, edge_matrix
-from dgi.io import MappedGraph, write_folder
+from dgi.io.graphs.folder import open_folder
+from dgi.io.graphs.folder_writer import write_folder
 
 REDDIT_URL = "https://data.dgl.ai/dataset/reddit.zip"
 OGB_URL = "https://snap.stanford.edu/ogb/data"
@@ -55,7 +56,7 @@ def load_ogbn(name: str, scheme: str) -> Dataset:
     path = folder / "raw" / raw[-1]
     labels = np.load(path)["node_label"] if binary else _whole(path)
     labels = np.nan_to_num(labels.ravel(), nan=-1).astype(np.int64)
-    return Dataset(MappedGraph(converted), labels, [_split(folder, scheme)], f"{scheme} split")
+    return Dataset(open_folder(converted), labels, [_split(folder, scheme)], f"{scheme} split")
 
 
 def load_molbace() -> Dataset:
@@ -65,8 +66,8 @@ def load_molbace() -> Dataset:
     folder = unpacked("ogbg_molbace", f"{OGB_URL}/graphproppred/csv_mol_download/bace.zip", files)
     ends, sizes, bonds, atoms, labels = (_whole(folder / "raw" / file) for file in raw)
     ends = ends + (sizes.cumsum() - sizes.ravel()).repeat(bonds.ravel())[:, None]
-    graph = Graph(edge_matrix(ends.T, None, len(atoms)), np.hstack([*map(one_hot, atoms.T)]))
-    graph.sizes = sizes.ravel()
+    features = np.hstack([*map(one_hot, atoms.T)])
+    graph = Graph(edge_matrix(ends.T, None, len(atoms)), features, sizes=sizes.ravel())
     splits = [_split(folder, "scaffold")]
     return Dataset(graph, labels.ravel(), splits, "scaffold split", "roc-auc", "graph")
 

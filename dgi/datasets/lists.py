@@ -34,8 +34,8 @@ def load_ppi() -> Dataset:
         links = json.loads(archive.read(f"{part}_graph.json"))["links"]
         ends = np.array([(link["source"], link["target"]) for link in links]).T
         blocks.append(edge_matrix(ends[:, owner[ends[0]] == owner[ends[1]]], None, len(owner)))
-    graph = Graph(sp.block_diag(blocks), np.vstack(arrays("feats")).astype(np.float32))
-    graph.sizes = np.concatenate([_run_lengths(owner) for owner in owners])
+    sizes = np.concatenate([_run_lengths(owner) for owner in owners])
+    graph = Graph(sp.block_diag(blocks), np.vstack(arrays("feats")).astype(np.float32), sizes=sizes)
     split = Split(*np.split(np.arange(graph.num_nodes), np.cumsum([len(o) for o in owners[:2]])))
     return Dataset(
         graph,
@@ -58,8 +58,8 @@ def load_tu(name: str) -> Dataset:
     owners = numbers("graph_indicator")
     adjacency = edge_matrix(numbers("A").T - 1, None, len(owners)).tocsr()
     labelled = f"{name}/{name}_node_labels.txt" in archive.namelist()
-    graph = Graph(adjacency, one_hot(numbers("node_labels") if labelled else adjacency.sum(1)))
-    graph.sizes = _run_lengths(owners)
+    features = one_hot(numbers("node_labels") if labelled else adjacency.sum(1))
+    graph = Graph(adjacency, features, sizes=_run_lengths(owners))
     _, labels = np.unique(numbers("graph_labels"), return_inverse=True)
     return Dataset(graph, labels, [], "nested 10-fold cross-validation", level="graph")
 

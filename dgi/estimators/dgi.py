@@ -1,186 +1,257 @@
 """The DGI estimator."""
 
+from __future__ import annotations
+
 import logging
 import zlib
+from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import asdict, replace
+from dataclasses import fields, replace
 from functools import partial
-from typing import Any, Self
+from pathlib import Path
+from typing import ClassVar, Self
 
 import numpy as np
 from torch import Tensor
 
-from dgi.errors import DGIError
-from dgi.estimators.assembly import DGI_PARTS, Model, assemble, output_width
-from dgi.estimators.base import Embedder, Record, Request, Stream
-from dgi.estimators.batching import choose_batches, placed, scheduled
-from dgi.estimators.graph_input import GraphInput, encoded, node_stream, require_edges
-from dgi.estimators.inference import Vectors, joined, pooled, require_room
-from dgi.estimators.parts import check_parts, copy_parts
-from dgi.graph import Graph, Scaling, Schema, Source, Streamed, WholeGraph, as_graph
-from dgi.io.atomic import PathLike
-from dgi.nn import Compose, MultiScale, as_encoder
-from dgi.settings import Settings, resolve
-from dgi.train import seeded
+from dgi.batches import Batches
+from dgi.devices import seeded
+from dgi.errors import DGIError, require_known
+from dgi.estimators.base import RUN_OPTIONS
+from dgi.estimators.embedder import VectorChunks, joined
+from dgi.estimators.graph_estimator import (
+    GraphEstimator,
+    by_id,
+    pooled,
+    require_edges,
+    require_room,
+    require_room_to_train,
+)
+from dgi.estimators.objectives import Model, objective_for
+from dgi.estimators.parts import SCORING, Parts, Registries, copy_parts
+from dgi.graph import Graph, GraphLike, Preprocessor, as_graph
+from dgi.graph.device import GraphSource, WholeGraph
+from dgi.nn import CORRUPTIONS, ENCODERS, READOUTS, Encoder, FeatureDropout, as_encoder
+from dgi.settings import AUTO_WITH_PAPERS_PARTS, CUSTOM, PRESETS, Settings, Training
+from dgi.typing import Ids, PathLike, Record, Vectors
 
 log = logging.getLogger(__name__)
 
+_REGISTRIES: Registries = {
+    "encoder": ENCODERS,
+    "corruption": CORRUPTIONS,
+    "readout": READOUTS,
+    **SCORING,
+}
+# The neighbourhood objective has no place for other values of these.
+_NEIGHBOURHOOD_NEEDS: Record = {
+    "layers": 1,
+    "corruption": "dropout",
+    "flip_rate": None,
+    "negatives": "corrupted",
+    "readout": "mean",
+}
 
-class DGI(Embedder[Settings, Model], kind="DGI"):
+
+class DGI(GraphEstimator[Settings, Model, "GraphLike | GraphSource"], kind="DGI"):
     """Deep Graph Infomax: node embeddings from edges and features, with no labels.
 
-    `preset` is "auto"; the paper's "transductive", "sampled" or "multigraph"; or "infograph". Any
-    field of `dgi.settings.Settings` overrides it: `dim`, `steps`, `batch_size` and so on.
-    `encoder`, `corruption`, `readout`, `critic` and `bound` each take a name or your own object.
-    With `distributed`, the workers that torchrun started share every call, and the first writes.
+    Args:
+        preset: "auto"; the paper's "transductive", "sampled" or "multigraph"; or "infograph".
+        **settings: Any field of `dgi.settings.Settings`, such as `dim` or `steps`. `encoder`,
+            `corruption`, `readout`, `critic` and `bound` each take a name or your own object.
+            `device`, `progress`, `distributed` and `cuda_graph` say how to run.
 
     With `ids`, `embed` reads only the nodes within the model's reach of them. At the level "graph",
     each graph of a list gets a vector, and its place in the list as its id.
     """
 
-    input_: GraphInput
+    run_options: ClassVar[Record] = RUN_OPTIONS | {"cuda_graph": False}
 
-    def __init__(self, preset: str = "auto", *, cuda_graph: bool = False, **settings: Any) -> None:
-        if isinstance(settings.get("corruption"), list | tuple):
-            settings["corruption"] = Compose(*settings["corruption"])
+    def __init__(self, preset: str = "auto", **settings: object) -> None:
         super().__init__(preset=preset, **settings)
-        self.cuda_graph = cuda_graph
 
-    @property
-    def schema_(self) -> Schema:
-        return self.input_.schema
-
-    @property
-    def scaling_(self) -> Scaling:
-        return self.input_.scaling
-
-    def fit(self, graph: Any, *, checkpoint: PathLike | None = None, resume: bool = False) -> Self:
+    def fit(
+        self,
+        graph: GraphLike,
+        y: object = None,
+        *,
+        checkpoint: PathLike | None = None,
+        resume: bool = False,
+    ) -> Self:
         """Train from the start on a `Graph`, or on anything that `as_graph` converts.
 
-        The file `checkpoint` follows the run. With `resume`, the run goes on from it if it exists.
+        `y` is ignored. The file `checkpoint` follows the run, and with `resume` the run goes on
+        from it if it exists.
         """
-        self._fit(as_graph(graph), checkpoint, resume)
+        self.fit_graph(as_graph(graph), checkpoint, resume)
         return self
 
-    def fit_transform(self, graph: Any) -> Vectors:
-        require_room(graph := as_graph(graph), self.settings.dim)
-        return self._vectors(self._fit(graph, None, False))
+    def fit_transform(self, graph: GraphLike, y: object = None) -> Vectors:
+        """Train from the start, and return the graph's vectors, [nodes, dim]. `y` is ignored."""
+        graph = as_graph(graph)
+        require_room(graph, self.settings.dim)
+        return self.transform(self.fit_graph(graph))
 
-    def transform(self, data: Any = None, *, representation: str | None = None) -> Vectors:
-        if representation is not None:
-            raise DGIError("DGI has no choice of representation")
-        self._require_fitted()  # as `embed` would, but with no time spent on ids
-        return self._vectors(self.input_.streamed(data, self.device))
+    def transform(
+        self, data: GraphLike | GraphSource | None = None, *, representation: str | None = None
+    ) -> Vectors:
+        """Return a float32 array, [nodes, dim], for a graph that may be new."""
+        self._choose("representation", representation)
+        source = self.prepare(data)  # as `embed` does, but with no time spent on ids
+        dim = self.settings_.dim
+        return joined(self._node_vectors(source, dim, None, None), source.num_nodes, dim)
 
     def partial_fit(
-        self, graph: Any, steps: int, *, checkpoint: PathLike | None = None, resume: bool = False
+        self,
+        graph: GraphLike | GraphSource,
+        steps: int,
+        *,
+        checkpoint: PathLike | None = None,
+        resume: bool = False,
     ) -> Self:
         """Train a fitted model for `steps` more, with all that `fit` measured unchanged."""
-        self._require_fitted()
-        streamed = self.input_.streamed(graph, self.device)
-        require_edges(streamed.graph)
+        source = self.prepare(graph)
+        require_edges(source.graph)
+        training = {field.name: getattr(self.settings, field.name) for field in fields(Training)}
+        settings = replace(self.settings_, **training)
         # The weights enter the seed, or every call would draw the same batches again.
-        seed = self.settings.seed
+        seed = settings.seed
         for weights in self.model_.parameters():
             seed ^= zlib.crc32(weights.detach().cpu().numpy().tobytes())
-        model, settings = deepcopy(self.model_), replace(self.settings, steps=steps, seed=seed)
+        # The same modules may need another method now, if a list follows a single graph.
+        old = deepcopy(self.model_)
+        objective = objective_for(old.encoder.objective, settings, source.graph)
+        parts = [getattr(old, name) for name in objective.parts]
+        model = objective.method(old.encoder, *parts, old.infomax)
+        saved = self._open_checkpoint(checkpoint, resume)
         with seeded(seed, self.device):
-            source = placed(streamed, self.parts.get("encoder"))
-            self.losses_ = self._run(model, streamed, source, settings, checkpoint, resume)
+            source.load(model.encoder.dense_features)
+            this_run = replace(settings, steps=steps, seed=seed)
+            self.losses_ = self._train_on_graph(model, source, this_run, saved)
         self.model_ = model
+        self.settings_ = settings
         return self
 
-    def clone(self, **changes: Any) -> Self:
-        fixed = {"cuda_graph": self.cuda_graph} | asdict(self.settings) | self.parts
-        return super().clone(**fixed | changes)
-
     def __repr__(self) -> str:
-        preset = asdict(resolve(self.settings.preset, {}))
-        changes = [f", {k}={v!r}" for k, v in asdict(self.settings).items() if v != preset[k]]
+        changes = (f", {name}={value!r}" for name, value in self.given.items() if name != "preset")
         return f"DGI({self.settings.preset!r}{''.join(changes)})"
 
-    def _resolve(self, given: Record) -> Settings:
-        settings = resolve(given["preset"], given)
-        check_parts(DGI_PARTS, settings, self.parts)
+    def _resolve(self, given: Record, parts: Record) -> Settings:
+        preset = PRESETS[require_known("preset", given["preset"], PRESETS)]
+        conflicts = [
+            n for n, needed in _NEIGHBOURHOOD_NEEDS.items() if given.get(n, needed) != needed
+        ]
+        if given["preset"] == "auto":
+            if "encoder" in given:
+                stays_default = _objective(given["encoder"], parts) == "neighbourhood"
+            else:
+                stays_default = not conflicts
+            preset = preset if stays_default else AUTO_WITH_PAPERS_PARTS
+        settings = Settings.of(preset | given)
+        Parts(_REGISTRIES, settings, parts).check()
+        if _objective(settings.encoder, parts) == "neighbourhood":
+            for name in conflicts:
+                needed = _NEIGHBOURHOOD_NEEDS[name]
+                raise DGIError(f"the {settings.encoder} encoder needs {name}={needed!r}")
+            settings = replace(settings, **_NEIGHBOURHOOD_NEEDS)
         return settings
 
-    def _fit(self, graph: Graph, checkpoint: PathLike | None, resume: bool) -> Source:
-        require_edges(graph)
-        if (settings := self.settings).steps != 0:
-            log.info("fitting %r to %r on %s", self, graph, self.device)
-        structure = settings.structure == "always"
-        fitted, graph = GraphInput.fit(graph, settings.dim, settings.scaling, structure)
-        streamed = Streamed(graph, fitted.scaling, self.device)
-        source = placed(streamed, self.parts.get("encoder"))
-        with seeded(settings.seed, self.device):
-            parts = self._copied_parts()
-            if "encoder" in parts:
-                settings = replace(settings, dim=output_width(parts["encoder"], source))
-            model = assemble(settings, parts, fitted.width).to(self.device)
-            if isinstance(model.encoder, MultiScale):
-                model.encoder.prepare(source, graph.columns.bipartite)
-            losses = self._run(model, streamed, source, settings, checkpoint, resume)
-            if isinstance(model.encoder, MultiScale):
-                model.encoder.calibrate(source)
-                self.team.follow(model)
-        # Only now, so that a failed fit leaves the last one whole.
-        self.model_, self.losses_, self.settings, self.input_ = model, losses, settings, fitted
-        return source
+    def _unread(self, settings: Settings, parts: Record) -> dict[str, str]:
+        unread: dict[str, str] = {}
+        corruptions = set(settings.corruption.split("+"))
+        if corruptions <= {"shuffle", "dropout", "flips", CUSTOM}:  # a registered one may read any
+            for corruption, rate in (("dropout", "dropout_rate"), ("flips", "flip_rate")):
+                if corruption not in corruptions:
+                    unread[rate] = f"the corruption is {settings.corruption!r}"
+        if settings.negatives == "batch":
+            names = ("corruption", "dropout_rate", "flip_rate")
+            unread |= dict.fromkeys(names, "negatives='batch' corrupts nothing")
+        if settings.layers == 1:
+            unread["fanout"] = "a model of one layer draws only last_fanout neighbours"
+        if _objective(settings.encoder, parts) == "neighbourhood":
+            unread |= dict.fromkeys(("fanout", "last_fanout"), "this encoder trains on walks")
+        if settings.critic == CUSTOM:
+            unread["temperature"] = "your own critic has its own"
+        return unread
 
-    def _vectors(self, source: Source) -> Vectors:
-        chunks = encoded(self.model_.encoder, source, self.settings.dim, self.team, None)
-        return joined(chunks, source.num_nodes, self.settings.dim)
+    def _graph_settings(self) -> Settings:
+        return self._resolve(self.given, self.parts)
+
+    def _fit_preprocessor(self, graph: Graph, settings: Settings) -> tuple[Preprocessor, Graph]:
+        return Preprocessor.fit(graph, settings.scaling, settings.structure)
+
+    def _new_model(self, settings: Settings, source: GraphSource) -> tuple[Model, Settings]:
+        own = self._copied_parts()
+        if "encoder" in own:
+            dim = own["encoder"].output_dim(source)
+            if self.given.get("dim", dim) != dim:
+                log.warning("dim has no effect, as your encoder's output is %d wide", dim)
+            settings = replace(settings, dim=dim)
+        require_room_to_train(source.preprocessor.width, settings.dim)
+        return _assemble(settings, own, source.preprocessor.width, source.graph), settings
 
     def _copied_parts(self) -> Record:
-        parts = copy_parts(self.parts)
-        return parts | {"encoder": as_encoder(parts["encoder"])} if "encoder" in parts else parts
+        own = copy_parts(self.parts)
+        return own | {"encoder": as_encoder(own["encoder"])} if "encoder" in own else own
 
-    def _run(
-        self,
-        model: Model,
-        streamed: Streamed,
-        source: Source,
-        settings: Settings,
-        path: PathLike | None,
-        resume: bool,
-    ) -> list[float]:
-        if settings.steps == 0:
-            model.eval()
-            return []
-        batches = choose_batches(streamed, source, settings)
+    def _encoder_of(self, model: Model) -> Encoder:
+        return model.encoder
+
+    def _batches(self, model: Model, source: GraphSource, settings: Settings) -> Batches:
+        objective = objective_for(model.encoder.objective, settings, source.graph)
+        batches = objective.batches(source, settings)
         # A recording would replay whatever a part did on the host, such as one draw of edge flips.
-        on_host = (
-            not isinstance(batches, WholeGraph) or self.parts or "flips" in settings.corruption
-        )
-        if self.cuda_graph and (on_host or self.device.type != "cuda"):
+        on_device = {*settings.corruption.split("+")} <= {"shuffle", "dropout"} and not self.parts
+        recordable = on_device and isinstance(batches, WholeGraph) and self.device.type == "cuda"
+        if self.get_params()["cuda_graph"] and not recordable:
             raise DGIError("cuda_graph needs a CUDA device, and the paper's named parts full-batch")
-        checkpoint = self._checkpoint(
-            path,
-            resume,
-            settings,
-            lambda: {"graph": streamed.graph.digest(), "batch": batches.size},
-        )
-        steps = scheduled(settings, batches, self.team)
-        return self._train(model, batches, steps, checkpoint, self.cuda_graph)
+        return batches
 
-    def _choices(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        return ("node", "graph"), ()
-
-    def _stream(self, data: Any, request: Request) -> Stream:
-        streamed, dim = self.input_.streamed(data, self.device), self.settings.dim
-        chunks = partial(encoded, self.model_.encoder, streamed, dim, self.team, request.scratch)
-        graph = streamed.graph
-        if request.level == "node":
-            return node_stream(graph, request.ids, dim, chunks)
-        if request.ids is not None:
+    def _chunks(
+        self,
+        data: GraphLike | GraphSource | None,
+        ids: Ids,
+        level: str | None,
+        representation: str | None,
+        scratch: Path | None,
+    ) -> VectorChunks:
+        self._choose("representation", representation)
+        source = self.prepare(data)
+        graph = source.graph
+        dim = self.settings_.dim
+        vectors_of = partial(self._node_vectors, source, dim, scratch)
+        if self._choose("level", level, "node", "graph") == "node":
+            return by_id(graph, ids, dim, vectors_of)
+        if ids is not None:
             raise DGIError("ids name nodes; for some of the graphs, pass a list of those")
         sizes = np.array([graph.num_nodes]) if graph.sizes is None else graph.sizes
-        vectors = pooled(chunks(), sizes, dim, mean=self.settings.readout != "sum")
-        return Stream([str(n) for n in range(len(sizes))], dim, iter([vectors]))
-
-    def _measured(self) -> tuple[Record, dict[str, Tensor]]:
-        return self.input_.state()
+        vectors = pooled(vectors_of(None), sizes, dim, mean=self.settings_.readout != "sum")
+        return VectorChunks([str(place) for place in range(len(sizes))], dim, iter([vectors]))
 
     def _restore(self, record: Record, tensors: dict[str, Tensor]) -> Model:
-        self.input_ = GraphInput.restore(record, tensors, self.settings.scaling)
-        return assemble(self.settings, self._copied_parts(), self.input_.width)
+        self._restore_preprocessor(record, tensors, self.settings_.scaling)
+        model = _assemble(self.settings_, self._copied_parts(), self.preprocessor_.width, None)
+        model.encoder.set_constants(record["encoder_constants"])
+        return model
+
+
+def _objective(encoder_name: str, parts: Record) -> str:
+    """Return the objective that an encoder, or its class, asks for before it is built."""
+    encoder = parts["encoder"] if "encoder" in parts else ENCODERS.get(encoder_name)
+    return getattr(encoder, "objective", Encoder.objective)
+
+
+def _assemble(settings: Settings, own: Record, features: int, graph: Graph | None) -> Model:
+    parts = Parts(_REGISTRIES, settings, own)
+    encoder = as_encoder(parts.build("encoder", features, settings.dim, settings.layers))
+    infomax = parts.infomax(settings.dim)
+    builders: dict[str, Callable[[], object]] = {
+        "corruption": lambda: parts.build("corruption", settings),
+        "readout": lambda: parts.build("readout", settings.dim),
+        "dropout": lambda: FeatureDropout(settings.dropout_rate),
+    }
+    objective = objective_for(encoder.objective, settings, graph)
+    return objective.method(
+        encoder, *(builders[name]() for name in objective.parts), infomax
+    ).float()

@@ -13,13 +13,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dgi.batches import RowBatches
+from dgi.devices import pick_device, seeded
 from dgi.errors import DGIError, require_known
-from dgi.graph import Indices, as_array
-from dgi.graph.graph import checked_features
+from dgi.matrices import as_array, checked_features
 from dgi.methods import Method
 from dgi.mi import BOUNDS, NCE, SMILE, Bound, Contrast, Critic, Infomax, InfoNCE, Targets
 from dgi.settings import Training
-from dgi.train import pick_device, seeded, train
+from dgi.train import train
 
 log = logging.getLogger(__name__)
 
@@ -134,7 +135,7 @@ def _fit(model: _Pairs, training: Tensor, validation: Tensor, seed: int) -> None
     """In rounds. One that does no better on `validation` is undone, and the rate is halved."""
     steps, rate, misses = _FIRST_STEPS, _LEARNING_RATE, 0
     best, weights = float("inf"), deepcopy(model.state_dict())
-    batches, numbers = Indices(len(training), _BATCH, seed), count()
+    batches, numbers = RowBatches(len(training), _BATCH, seed), count()
     for _ in range(_ROUNDS):
         settings = Training(steps=steps, learning_rate=rate)
         train(model, lambda _: training[batches(next(numbers))], settings)

@@ -8,10 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dgi.errors import DGIError, rows_named
+from dgi.embeddings import Embeddings
+from dgi.errors import DGIError
 from dgi.features.attributes import find_name
-from dgi.graph import as_array
-from dgi.io import Embeddings
+from dgi.ids import rows_named
+from dgi.matrices import as_array
 
 
 class Rows(NamedTuple):

@@ -14,7 +14,7 @@ from dgi.errors import DGIError
 from dgi.evaluate.logistic import logistic_predictions
 from dgi.evaluate.multilabel import micro_f1, multilabel_predictions
 from dgi.evaluate.score import Score
-from dgi.graph import Features
+from dgi.typing import Features
 
 
 def random_splits(count: int, sizes: Sequence[float], repeats: int, seed: int = 0) -> list[Split]:

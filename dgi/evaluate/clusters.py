@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dgi.evaluate.score import Score, sample, sampled, unit_rows
-from dgi.graph import Features
+from dgi.typing import Features
 
 CLUSTERS = 8
 _RUNS, _NODES, _SILHOUETTE_NODES = 5, 10_000, 2000

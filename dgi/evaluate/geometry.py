@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dgi.evaluate.score import Score, sample, sampled, unit_rows
-from dgi.graph import Features, as_array
+from dgi.matrices import as_array
+from dgi.typing import Features
 
 _RUNS, _NODES, _EDGES = 5, 2000, 10_000
 

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from dgi.datasets import Split
 from dgi.evaluate.logistic import Scores, best_logistic
-from dgi.graph import Features, as_array
+from dgi.matrices import as_array
+from dgi.typing import Features
 
 _SVM_STRENGTHS = (0.1, 1, 10, 100)
 _LOGISTIC_STRENGTHS = (0.001, 0.01, 0.1, 1)

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from dgi.errors import DGIError
 from dgi.evaluate.score import Score, unit_rows
-from dgi.graph import Features, Graph, edge_matrix
+from dgi.graph import Graph, edge_matrix
+from dgi.typing import Features
 
 _SCORED_EDGES, _PAIRS_AT_ONCE, _DRAWS = 50_000, 4096, 100
 
@@ -77,9 +78,8 @@ def _undirected(graph: Graph) -> sp.csr_array:
 def _non_edges(graph: Graph, linked: sp.csr_array, like: NDArray[Any], random: Any) -> NDArray[Any]:
     """Uniform pairs; in a bipartite graph, with an end on each side, as its edges have."""
     pools = [np.arange(graph.num_nodes)] * 2
-    if graph.columns.bipartite:
-        first = np.array([name.startswith(f"{graph.columns.source_column}:") for name in graph.ids])
-        pools = [np.flatnonzero(first), np.flatnonzero(~first)]
+    if graph.type_of is not None:
+        pools = [np.flatnonzero(graph.type_of == side) for side in (0, 1)]
     found = np.empty((2, 0), np.int64)
     for _ in range(_DRAWS):
         one, other = pairs = np.stack([random.choice(pool, like.shape[1]) for pool in pools])

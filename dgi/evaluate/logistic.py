@@ -13,7 +13,7 @@ from dgi.datasets import Split
 from dgi.errors import require_known
 from dgi.evaluate.score import unit_rows
 from dgi.evaluate.solver import MAX_COLUMNS, solve
-from dgi.graph import Features
+from dgi.typing import Features
 
 _STRENGTHS = (0.3, 3, 30, 300)
 _TALL, _CURVATURE = 2500, 0.3

@@ -12,7 +12,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from dgi.datasets import Split
 from dgi.evaluate.logistic import Scores
 from dgi.evaluate.solver import MAX_COLUMNS, solve
-from dgi.graph import Features, as_array
+from dgi.matrices import as_array
+from dgi.typing import Features
 
 _STRENGTHS = (0.01, 0.1, 1, 10)
 _KEPT_AXES = 512

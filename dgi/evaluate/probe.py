@@ -6,9 +6,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from dgi.graph import Features, as_array
+from dgi.devices import seeded
+from dgi.matrices import as_array
 from dgi.settings import Training
-from dgi.train import seeded, train
+from dgi.train import train
+from dgi.typing import Features
 
 
 class _Classifier(nn.Module):

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from dgi.graph import Features
+from dgi.typing import Features
 
 _RESAMPLES = 30
 

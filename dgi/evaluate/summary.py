@@ -9,13 +9,14 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from dgi.datasets import Split
+from dgi.embeddings import Embeddings
 from dgi.errors import DGIError, few
 from dgi.evaluate.classes import class_scores, random_splits
 from dgi.evaluate.clusters import cluster_scores
 from dgi.evaluate.geometry import geometry_scores
 from dgi.evaluate.score import Score
 from dgi.graph import Graph, as_graph
-from dgi.io import Embeddings, Labels
+from dgi.io import Labels
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +64,7 @@ def score_embeddings(
     ]
 
 
-def matched(embeddings: Embeddings, ids: Sequence[str], what: str) -> NDArray[np.int64]:
+def matched(embeddings: Embeddings, ids: Sequence[str], what: str) -> NDArray[Any]:
     """The row of each id, or -1. It says how many have none."""
     rows = embeddings.find(ids)
     if (rows < 0).all():

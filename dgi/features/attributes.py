@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +14,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from dgi.errors import DGIError
-
-Features: TypeAlias = NDArray[np.floating[Any]] | sp.csr_array
+from dgi.matrices import stacked
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,13 +85,6 @@ def find_name(name: str, names: Collection[str]) -> str | None:
 @lru_cache(maxsize=1 << 17)
 def _folded(name: str) -> str:
     return re.sub(r"[\s_]+", "", name.casefold())
-
-
-def stacked(tables: Sequence[Any]) -> Any:
-    """Dense or sparse matrices, one below another."""
-    if any(map(sp.issparse, tables)):
-        return sp.vstack([sp.csr_array(table) for table in tables], format="csr")
-    return np.vstack(tables)
 
 
 def of_one_type(arrays: Sequence[pa.Array]) -> list[pa.Array]:

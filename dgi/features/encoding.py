@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -14,13 +14,14 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from dgi.errors import DGIError, few, require_unchanged
-from dgi.features.attributes import Attributes, Column, Features, find_name
+from dgi.features.attributes import Attributes, Column, find_name
 from dgi.features.cells import CellError, booleans, in_column, is_list, refuse
 from dgi.features.dates import date_kind, seconds
 from dgi.features.kinds import MAX_CATEGORIES, VECTOR_SEPARATOR, infer_kind
 from dgi.features.numbers import Numbers, numbers, plain_numbers
-from dgi.features.sentences import sentence_vectors, text_mark
+from dgi.features.sentences import sentence_vectors, text_fingerprint
 from dgi.features.tokens import flag_matrix, pieces, tokens, vocabulary
+from dgi.typing import Features, Record
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +36,8 @@ class Field:
     A number, boolean or date is one feature, with `fill` for a blank; if the fitted table had
     blanks, a second one flags them. `unit` and `decimal` say how its numbers were written.
     Categories, tags and text have a flag for each of `tokens`.
-    A vector, or text through the sentence encoder `model`, has `width` features. `mark` is
-    that model's `text_mark`.
+    A vector, or text through the sentence encoder `model`, has `width` features. `fingerprint` is
+    that model's `text_fingerprint`.
     """
 
     name: str
@@ -48,7 +49,7 @@ class Field:
     tokens: tuple[str, ...] = ()
     width: int = 0
     model: str | None = None
-    mark: tuple[float, ...] = ()
+    fingerprint: tuple[float, ...] = ()
 
     @property
     def feature_names(self) -> list[str]:
@@ -127,15 +128,22 @@ class Encoding:
             groups.setdefault(field.description, []).append(field.name)
         return [f"{description}: {few(names, 12)}" for description, names in groups.items()]
 
-    def to_json(self) -> list[dict[str, Any]]:
-        return [asdict(field) for field in self.fields]
+    def to_json(self) -> list[Record]:
+        """Return a record of each field. Stored files call the fingerprint "mark"."""
+        records = [asdict(field) for field in self.fields]
+        for record in records:
+            record["mark"] = record.pop("fingerprint")
+        return records
 
     @classmethod
-    def from_json(cls, records: Sequence[Mapping[str, Any]]) -> Encoding:
-        frozen: Any = (
-            {k: tuple(v) if isinstance(v, list) else v for k, v in one.items()} for one in records
-        )
-        return cls(tuple(Field(**one) for one in frozen))
+    def from_json(cls, records: Sequence[Record]) -> Encoding:
+        """Undo `to_json`."""
+        fields = []
+        for record in map(dict, records):
+            known = tuple(record.pop("tokens", ()))
+            fingerprint = tuple(record.pop("mark", ()))
+            fields.append(Field(**record, tokens=known, fingerprint=fingerprint))
+        return cls(tuple(fields))
 
 
 def _fitted(name: str, column: Column, text_model: str | None) -> tuple[Field, Any]:
@@ -147,7 +155,11 @@ def _fitted(name: str, column: Column, text_model: str | None) -> tuple[Field, A
     if kind == "text" and text_model:
         block = sentence_vectors(_array(name, column), text_model)
         return Field(
-            name, kind, width=block.shape[1], model=text_model, mark=text_mark(text_model)
+            name,
+            kind,
+            width=block.shape[1],
+            model=text_model,
+            fingerprint=text_fingerprint(text_model),
         ), block
     if kind == "vector":
         block = _vectors(column)
@@ -180,7 +192,7 @@ def _fitted(name: str, column: Column, text_model: str | None) -> tuple[Field, A
 def _encoded(field: Field, column: Column) -> Any:
     if field.width:
         if field.model:
-            require_unchanged(field.model, field.mark, text_mark(field.model))
+            require_unchanged(field.model, field.fingerprint, text_fingerprint(field.model))
             block = sentence_vectors(_array(field.name, column), field.model)
         else:
             block = _vectors(column, field.width)

@@ -22,7 +22,7 @@ def sentence_vectors(cells: pa.Array, model: str) -> NDArray[np.float32]:
     return np.asarray(vectors[coded.indices.to_numpy()], np.float32)
 
 
-def text_mark(model: str) -> tuple[float, ...]:
+def text_fingerprint(model: str) -> tuple[float, ...]:
     """It tells whether a name still means the same model."""
     return tuple(sentence_vectors(pa.array(["a red fox"]), model)[0, :32].tolist())
 

@@ -1,58 +1,34 @@
-"""Graphs, their feature scaling, and the views, batches and chunks of them that encoders read."""
+"""Graphs, and what a model learns about their features. Only `device` imports torch."""
 
-from dgi.features import Features
-from dgi.graph.batches import (
-    Batches,
-    GraphLists,
-    Graphs,
-    Indices,
-    Neighbourhoods,
-    PathBatches,
-    Paths,
-    Subgraphs,
-    Walks,
-    WholeGraph,
-)
-from dgi.graph.convert import as_graph, edge_matrix, is_graph
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from dgi.graph.convert import GraphLike, as_graph, edge_matrix, is_graph
 from dgi.graph.edges import Edges
-from dgi.graph.graph import Graph, as_array
-from dgi.graph.hop import Hop, Kind
-from dgi.graph.sampler import Sampler
-from dgi.graph.scaling import Scaling
-from dgi.graph.schema import Schema
-from dgi.graph.source import Source, Streamed
-from dgi.graph.structure import Structure
-from dgi.graph.sweep import Lazy, Sweep
-from dgi.graph.view import Adjacency, View
+from dgi.graph.graph import Graph, GraphColumns
+from dgi.graph.nodes import NodeFeatures
+from dgi.graph.preprocessor import Preprocessor
 
 __all__ = [
-    "Adjacency",
-    "Batches",
     "Edges",
-    "Features",
     "Graph",
-    "GraphLists",
-    "Graphs",
+    "GraphColumns",
+    "GraphLike",
     "Hop",
-    "Indices",
-    "Kind",
-    "Lazy",
-    "Neighbourhoods",
-    "PathBatches",
-    "Paths",
-    "Sampler",
-    "Scaling",
-    "Schema",
-    "Source",
-    "Streamed",
-    "Structure",
-    "Subgraphs",
+    "NodeFeatures",
+    "Preprocessor",
     "Sweep",
     "View",
-    "Walks",
-    "WholeGraph",
-    "as_array",
     "as_graph",
     "edge_matrix",
     "is_graph",
 ]
+
+if TYPE_CHECKING:
+    from dgi.graph.device import Hop, Sweep, View
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in ("Hop", "Sweep", "View"):
+            return getattr(import_module("dgi.graph.device"), name)
+        raise AttributeError(f"module 'dgi.graph' has no attribute {name!r}")

@@ -1,61 +1,136 @@
-"""A graph's edges by target, in arrays that may be mapped from files."""
+"""A graph's edges, sorted by target, in arrays that may be mapped from files."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-Index = slice | NDArray[np.integer[Any]]
+from dgi.errors import DGIError
+from dgi.matrices import from_tensor
+from dgi.typing import Floats, Index, Integers
 
 
 @dataclass(frozen=True, eq=False)
 class Edges:
     """The edges into node i come from `sources[offsets[i] : offsets[i + 1]]`.
 
-    Encoders add a self-loop that weighs the mean of the edges into its node or, with none, out of
-    it. The unit of the weights then cancels out. `strength` is the sum of both.
+    Unless they are `directed`, each edge is listed in both directions. Encoders add a self-loop,
+    which weighs the mean of the edges into its node or, with none, out of it. The unit of the
+    weights then cancels out. A node's `strength` is its incoming weight plus that of its self-loop.
     """
 
-    offsets: NDArray[Any]
-    sources: NDArray[Any]
-    strength: NDArray[np.float64]
-    weights: NDArray[np.float64] | None = None  # None if all are 1
+    directed: bool
+    offsets: Integers
+    sources: Integers
+    strength: Floats
+    weights: Floats | None = None  # None if all are 1
     # The running sum, from 0, of each weight's share of its row. Weighted sampling searches it.
-    cumulative: NDArray[np.float64] | None = None
+    cumulative: Floats | None = None
 
     @classmethod
-    def of(cls, incoming: sp.csr_array, outgoing: sp.csr_array, weighted: bool) -> Edges:
-        """From the same rows of the transposed adjacency and of the adjacency."""
-        counts = np.diff(incoming.indptr)
-        if not weighted:
-            return cls(incoming.indptr, incoming.indices, counts + 1.0)
-        loops = np.ones(len(counts))
-        for matrix in (outgoing, incoming):
-            totals, entries = matrix.sum(1), np.diff(matrix.indptr)
-            np.divide(totals, entries, out=loops, where=entries > 0)
-        cumulative = np.r_[0, np.cumsum(incoming.data / np.repeat(totals, counts))]
-        return cls(incoming.indptr, incoming.indices, totals + loops, incoming.data, cumulative)
+    def from_adjacency(cls, adjacency: ArrayLike | sp.sparray, directed: bool) -> Edges:
+        """Check a user's [nodes, nodes] matrix, whose entry (i, j) is the edge from i to j.
 
-    def __len__(self) -> int:
+        Self-loops are dropped. An undirected edge has the larger of its two weights.
+        """
+        adjacency = from_tensor(adjacency)
+        boolean = getattr(adjacency, "dtype", None) == np.bool_
+        entries = sp.coo_array(adjacency, dtype=None if boolean else np.float64)
+        shape = entries.shape
+        if len(shape) != 2 or shape[0] != shape[1] or not shape[0]:
+            raise DGIError(f"a graph needs a square adjacency with a node or more, not {shape}")
+        if boolean:
+            return _unweighted(entries, directed)
+        invalid = ~np.isfinite(entries.data) | (entries.data < 0)
+        if invalid.any():
+            bad = invalid.argmax()
+            raise DGIError(
+                f"the edge from row {entries.row[bad]} to row {entries.col[bad]} weighs "
+                f"{entries.data[bad]}; weights must be finite and not negative"
+            )
+        keep = (entries.row != entries.col) & (entries.data > 0)
+        outgoing = sp.csr_array((entries.data[keep], (entries.row[keep], entries.col[keep])), shape)
+        if not directed:
+            outgoing = outgoing.maximum(outgoing.T)
+        incoming = outgoing.T.tocsr() if directed else outgoing
+        return cls.from_rows(incoming, outgoing, directed, bool((outgoing.data != 1).any()))
+
+    @classmethod
+    def from_rows(
+        cls, incoming: sp.csr_array, outgoing: sp.csr_array, directed: bool, weighted: bool
+    ) -> Edges:
+        """Take the same rows of the transposed adjacency and of the adjacency, unchecked."""
+        degree = np.diff(incoming.indptr)
+        if not weighted:
+            return cls(directed, incoming.indptr, incoming.indices, degree + 1.0)
+        loops = np.ones(len(degree))
+        for matrix in (outgoing, incoming) if directed else (incoming,):
+            totals = matrix.sum(1)
+            counts = np.diff(matrix.indptr)
+            np.divide(totals, counts, out=loops, where=counts > 0)
+        cumulative = np.r_[0, np.cumsum(incoming.data / np.repeat(totals, degree))]
+        strength = totals + loops
+        return cls(directed, incoming.indptr, incoming.indices, strength, incoming.data, cumulative)
+
+    @property
+    def num_nodes(self) -> int:
+        """The number of nodes, linked or not."""
         return len(self.strength)
 
-    def degree(self, rows: Index) -> NDArray[Any]:
-        """The number of edges into each of `rows`."""
+    def degree(self, rows: Index = slice(None)) -> Integers:
+        """Return the number of edges into each of `rows`."""
         return np.asarray(self.offsets[1:][rows] - self.offsets[:-1][rows])
 
     def entries(self, rows: Index) -> Index:
-        """Where the edges into `rows` lie in `sources` and `weights`."""
+        """Return where the edges into `rows` lie in `sources` and `weights`."""
         if isinstance(rows, slice):
             return slice(self.offsets[rows.start], self.offsets[rows.stop])
         return ranges(self.offsets[rows], self.degree(rows))
 
+    def components(self, rows: Integers) -> Edges:
+        """Return the edges among `rows`, which are runs of nodes that no edge leaves."""
+        degree = self.degree(rows)
+        entries = self.entries(rows)
+        sources = self.sources[entries] + np.repeat(np.arange(len(rows)) - rows, degree)
+        weights = None if self.weights is None else self.weights[entries]
+        return Edges(
+            self.directed, np.r_[0, degree.cumsum()], sources, self.strength[rows], weights
+        )
 
-def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.int64]:
-    """`arange(start, start + length)` for each pair, joined."""
-    joined: NDArray[np.int64] = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    def to_scipy(self) -> sp.csr_array:
+        """Return a new adjacency, [nodes, nodes], whose entry (i, j) is the edge from i to j."""
+        weights = np.ones(len(self.sources)) if self.weights is None else self.weights
+        shape = (self.num_nodes, self.num_nodes)
+        incoming = sp.csr_array((weights, self.sources, self.offsets), shape)
+        return incoming.T.tocsr() if self.directed else incoming.copy()
+
+
+def ranges(starts: Integers, lengths: Integers) -> Integers:
+    """Return `arange(start, start + length)` for each pair, joined into one array."""
+    joined: Integers = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
     joined += np.arange(len(joined))
     return joined
+
+
+def _unweighted(entries: sp.coo_array, directed: bool) -> Edges:
+    # One sort of whole edges is several times faster than SciPy's scattering and transposing.
+    keep = (entries.row != entries.col) & entries.data
+    sources = entries.row[keep]
+    targets = entries.col[keep]
+    directions = [(targets, sources)] if directed else [(targets, sources), (sources, targets)]
+    halves = np.empty((len(directions), len(sources)), np.int64)
+    for half, (rows, columns) in zip(halves, directions, strict=True):
+        half[:] = rows
+        half <<= 32
+        half |= columns
+    keys = halves.ravel()
+    del halves, half  # so that the copy below frees them
+    keys.sort()
+    is_first = np.r_[True, keys[1:] != keys[:-1]]
+    keys = keys[is_first[: len(keys)]]
+    offsets = keys.searchsorted(np.arange(entries.shape[0] + 1) << 32)
+    offsets = offsets.astype(np.int32 if len(keys) < 2**31 else np.int64)
+    return Edges(directed, offsets, keys.astype(np.int32), np.diff(offsets) + 1.0)

@@ -1,183 +1,205 @@
-"""A graph in one checked, canonical form."""
+"""A graph in one checked form, whether it is in memory or mapped from a folder."""
 
 from __future__ import annotations
 
 import zlib
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from copy import copy
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from dgi.errors import DGIError, few
-from dgi.features import Attributes, Column, Encoding, Features
+from dgi.errors import DGIError
+from dgi.features import Attributes
 from dgi.graph.edges import Edges
-from dgi.settings import Columns
+from dgi.graph.nodes import NodeFeatures
+from dgi.ids import ArrowIds, as_names, index_of, require_distinct, rows_named
+from dgi.typing import Features, Flags, Integers
 
-# Features with a smaller share of non-zeros multiply faster as sparse, as measured on the CPU.
-_SPARSE_BELOW = 0.4
+
+@dataclass(frozen=True)
+class GraphColumns:
+    """The columns that a graph was read from. A model keeps them, to read later files alike."""
+
+    source_column: str | None = None
+    target_column: str | None = None
+    weight_column: str | None = None
+    id_column: str | None = None
+    bipartite: bool = False
 
 
+@dataclass(frozen=True, eq=False)
+class EdgeSet:
+    """The edges of one relation.
+
+    `attributes` is for the other columns of the edge table. Their row i belongs to the edge from
+    `ends[0, i]` to `ends[1, i]`, since `edges` merges repeated rows.
+    """
+
+    relation: str
+    edges: Edges
+    ends: Integers | None = None
+    attributes: Attributes | None = None
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Graph:
     """Nodes with ids and features, and weighted edges. Labels stay outside, unseen by `fit`.
 
-    `adjacency[i, j]` is the weight of the edge from i to j. Self-loops are dropped, since encoders
-    add their own. Unless `directed`, an edge runs both ways with the larger of its two weights.
-    `features` is [nodes, columns], dense or sparse. `featureless` flags the nodes whose row is only
-    a placeholder. `ids` are kept as text, and default to the row numbers. If several graphs were
-    joined into this one, `sizes` has their numbers of nodes.
+    Args:
+        adjacency: [nodes, nodes], dense or sparse. Entry (i, j) weighs the edge from i to j.
+            Self-loops are dropped, since encoders add their own.
+        features: [nodes, columns], dense or sparse.
+        ids: One for each node, kept as text. The default is the row numbers.
+        directed: Without it, an edge runs both ways with the larger of its two weights.
+        feature_names: One for each column. A model then matches columns by name.
+        featureless: Flags for the nodes whose row of features is only a placeholder.
+        sizes: If this is a list of graphs joined into one, the number of nodes of each.
 
-    A graph that was read keeps its table's columns as `attributes`, with a row for each node that
-    is not featureless. Its features are those under `encoding`. `notes` says how it was read.
+    A graph never changes. `notes` says how it was read from files.
     """
 
-    attributes: Attributes | None = None
-    encoding: Encoding | None = None
+    edge_sets: tuple[EdgeSet, ...]
+    nodes: NodeFeatures
+    given_ids: Sequence[str] | None = None
+    node_types: tuple[str, ...] = ("node",)
+    type_of: Integers | None = None  # each node's place in `node_types`, if there are several
+    sizes: Integers | None = None
+    columns: GraphColumns = GraphColumns()
     notes: Sequence[str] = ()
-    sizes: NDArray[np.int64] | None = None
-    mapped = False  # whether the arrays are left in their files
+    folder_digest: int | None = None  # the checksum of the folder that the arrays are mapped from
 
     def __init__(
         self,
-        adjacency: Any,
-        features: Any = None,
+        adjacency: ArrayLike | sp.sparray,
+        features: ArrayLike | sp.sparray | None = None,
         *,
         ids: Iterable[object] | None = None,
         directed: bool = False,
         feature_names: Sequence[str] | None = None,
-        featureless: NDArray[np.bool_] | None = None,
-        columns: Columns | None = None,
-        encoding: Encoding | None = None,
+        featureless: Flags | None = None,
+        sizes: Integers | None = None,
     ) -> None:
-        self.adjacency = _canonical(adjacency, directed)
-        nodes = self.adjacency.shape[0]
-        self.directed = directed
-        self.columns = columns or Columns()
-        self.featureless = np.zeros(nodes, bool) if featureless is None else featureless
-        if isinstance(features, Attributes):
-            features, feature_names = self._encode(features, encoding)
-        self.features = checked_features(np.empty((nodes, 0)) if features is None else features)
-        if feature_names is None:  # an Arrow table or a DataFrame brings its own
-            feature_names = getattr(features, "column_names", getattr(features, "columns", None))
-        self.feature_names = None if feature_names is None else [str(n) for n in feature_names]
-        self._ids = None if ids is None else [str(name) for name in _plain(ids)]
-        if self.features.shape[0] != nodes:
-            raise DGIError(f"{self.features.shape[0]:,} feature rows do not match {nodes:,} nodes")
-        _check_names("id", self._ids, nodes)
-        _check_names("feature name", self.feature_names, self.features.shape[1])
+        edges = Edges.from_adjacency(adjacency, directed)
+        count = edges.num_nodes
+        if features is None:
+            features = np.empty((count, 0))
+        nodes = NodeFeatures.from_matrix(features, feature_names, featureless)
+        if nodes.values.shape[0] != count:
+            raise DGIError(f"{nodes.values.shape[0]:,} feature rows do not match {count:,} nodes")
+        if ids is not None:
+            ids = as_names(list(ids) if isinstance(ids, str) else ids)
+            require_distinct("id", ids, count)
+        vars(self).update(vars(Graph.from_parts(edges, nodes, given_ids=ids, sizes=sizes)))
+
+    @classmethod
+    def from_parts(cls, edges: Edges, nodes: NodeFeatures, **other_fields: object) -> Graph:
+        """Build a graph with one relation from parts that are already checked."""
+        graph = cls.__new__(cls)
+        vars(graph).update(edge_sets=(EdgeSet("edge", edges),), nodes=nodes, **other_fields)
+        return graph
+
+    def replace(self, **changes: object) -> Graph:
+        """Return a graph with these fields changed, unchecked."""
+        graph = Graph.__new__(Graph)
+        vars(graph).update({field.name: getattr(self, field.name) for field in fields(self)})
+        vars(graph).update(changes)
+        return graph
+
+    @cached_property
+    def ids(self) -> Sequence[str]:
+        """Each node's id."""
+        return self.given_ids or [str(row) for row in range(self.num_nodes)]
 
     @property
-    def ids(self) -> Sequence[str]:
-        if self._ids is None:
-            self._ids = [str(row) for row in range(self.num_nodes)]
-        return self._ids
+    def features(self) -> Features:
+        """The unscaled features, [nodes, columns]."""
+        return self.nodes.values
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        """The name of each column of `features`, if they have names."""
+        return self.nodes.names
+
+    @property
+    def relations(self) -> tuple[str, ...]:
+        """The name of each kind of edge."""
+        return tuple(edge_set.relation for edge_set in self.edge_sets)
+
+    @property
+    def edges(self) -> Edges:
+        """The edges that encoders read."""
+        (only,) = self.edge_sets
+        return only.edges
+
+    @cached_property
+    def adjacency(self) -> sp.csr_array:
+        """A copy of the edges in memory, [nodes, nodes]. Entry (i, j) is the edge from i to j."""
+        return self.edges.to_scipy()
+
+    @property
+    def directed(self) -> bool:
+        """Whether an edge runs from its source to its target only."""
+        return self.edges.directed
+
+    @property
+    def mapped(self) -> bool:
+        """Whether the arrays are left in the files of a folder."""
+        return self.folder_digest is not None
 
     @property
     def num_nodes(self) -> int:
-        return int(self.features.shape[0])
+        """The number of nodes."""
+        return self.edges.num_nodes
 
     @property
     def num_edges(self) -> int:
-        """An undirected edge counts once."""
-        return int(self.adjacency.nnz) // (1 if self.directed else 2)
+        """The number of edges. An undirected edge counts once."""
+        return len(self.edges.sources) // (1 if self.directed else 2)
 
-    @cached_property
-    def edges(self) -> Edges:
-        return incoming_edges(self.adjacency, self.directed)
+    def rows(self, ids: Iterable[object]) -> list[int]:
+        """Return the row of each id. An unknown id is an error."""
+        return rows_named(self._index, ids, "the graph has no node")
 
     def digest(self) -> int:
-        """A checksum of the edges and the features."""
-        edges, total = self.edges, 0
+        """Return a checksum of the edges and the features, by which a checkpoint knows its data."""
+        if self.folder_digest is not None:
+            return self.folder_digest
         x: Any = self.features
-        tables = (x.indptr, x.indices, x.data) if sp.issparse(x) else (x,)
-        for array in (edges.offsets, edges.sources, edges.weights, self.sizes, *tables):
+        feature_arrays = (x.indptr, x.indices, x.data) if sp.issparse(x) else (x,)
+        edge_arrays = (self.edges.offsets, self.edges.sources, self.edges.weights)
+        total = 0
+        for array in (*edge_arrays, self.sizes, *feature_arrays):
             if array is not None:
                 total = zlib.crc32(array.ravel("K").data, total)
         return total
 
-    def subgraph(self, rows: NDArray[np.int64]) -> Graph:
-        """These nodes, in the graph's order, with the edges between them."""
+    def subgraph(self, rows: Integers) -> Graph:
+        """Return these nodes, in the graph's order, with the edges between them."""
         rows = np.unique(rows)
-        if self.attributes is None or not self.attributes.columns:
-            features: Any = self.features[rows]
-        else:  # encoded afresh, so that the nodes left out have no say in it
-            listed = np.cumsum(~self.featureless) - 1
-            features = self.attributes.take(listed[rows[~self.featureless[rows]]])
-        part = Graph(
-            self.adjacency[rows][:, rows],
-            features,
-            ids=[self.ids[row] for row in rows],
-            directed=self.directed,
-            feature_names=self.feature_names,
-            featureless=self.featureless[rows],
-            columns=self.columns,
+        sizes = self.sizes
+        if sizes is not None:
+            sizes = np.diff(rows.searchsorted(np.cumsum(sizes)), prepend=0)
+            sizes = sizes[sizes > 0]
+        return self.with_edges(self.edges.to_scipy()[rows][:, rows]).replace(
+            nodes=self.nodes.take(rows),
+            given_ids=[self.ids[row] for row in rows],
+            type_of=None if self.type_of is None else self.type_of[rows],
+            sizes=sizes,
+            notes=(),
         )
-        if self.sizes is not None:
-            sizes = np.diff(rows.searchsorted(np.cumsum(self.sizes)), prepend=0)
-            part.sizes = sizes[sizes > 0]
-        return part
 
-    def with_features(self, features: Features, names: list[str] | None = None) -> Graph:
-        """The same nodes and edges with these features, which are not checked."""
-        other = copy(self)
-        other.features, other.featureless = features, np.zeros(self.num_nodes, bool)
-        other.feature_names, other.attributes, other.encoding = names, None, None
-        return other
-
-    def with_edges(self, adjacency: Any) -> Graph:
-        """The same nodes and features."""
-        other = copy(self)
-        other.adjacency = _canonical(adjacency, self.directed)
-        vars(other).pop("edges", None)
-        return other
-
-    def encoded_as(self, encoding: Encoding) -> Graph:
-        """With the features that a model's encoding makes of the same columns."""
-        if self.encoding in (None, encoding):
-            return self
-        if self.attributes is None:
-            if self.encoding and self.encoding.plain and encoding.plain:
-                return self
-            raise DGIError(
-                "the folder is not encoded as the model needs; use dgi convert --like MODEL"
-            )
-        other = copy(self)
-        other.features, other.feature_names = other._encode(self.attributes, encoding)
-        return other
-
-    def rows(self, ids: Iterable[object]) -> list[int]:
-        """The row of each id."""
-        if isinstance(ids, str):
-            raise DGIError(f"ids must be a list, such as [{ids!r}]")
-        names = [str(name) for name in _plain(ids)]
-        row_of = self._find(names)
-        if unknown := [name for name in names if name not in row_of]:
-            raise DGIError(f"the graph has no node {few(unknown)}")
-        return [row_of[name] for name in names]
-
-    def _encode(self, attributes: Attributes, encoding: Encoding | None) -> tuple[Any, list[str]]:
-        if encoding is None:
-            encoding, features = Encoding.fit(attributes)
-        else:
-            features = encoding.apply(attributes)
-        self.attributes, self.encoding, listed = attributes, encoding, ~self.featureless
-        if not features.shape[1]:
-            features = np.empty((len(listed), 0))
-        elif not listed.all():
-            features = Column(features).take(np.where(listed, np.cumsum(listed) - 1, -1)).cells
-        return features, encoding.feature_names
-
-    def _find(self, names: list[str]) -> dict[str, int]:
-        return self._row_of
+    def with_edges(self, adjacency: sp.sparray) -> Graph:
+        """Return the same nodes with other edges, given as for the constructor."""
+        edges = Edges.from_adjacency(adjacency, self.directed)
+        return self.replace(edge_sets=(EdgeSet("edge", edges),), folder_digest=None)
 
     @cached_property
-    def _row_of(self) -> dict[str, int]:
-        return dict(zip(self.ids, range(self.num_nodes), strict=True))
+    def _index(self) -> Mapping[str, int] | ArrowIds:
+        return index_of(self.ids)
 
     def __repr__(self) -> str:
         kind = "directed" if self.directed else "undirected"
@@ -185,117 +207,3 @@ class Graph:
         if self.sizes is not None:
             sizes = f"{len(self.sizes):,} graphs, {sizes}"
         return f"Graph({sizes}, {self.features.shape[1]:,} features)"
-
-
-def as_array(features: Any) -> NDArray[Any]:
-    """Dense or sparse, as dense."""
-    return np.asarray(features.toarray() if sp.issparse(features) else features)
-
-
-def compact(features: Features, sparse_below: float = _SPARSE_BELOW) -> Features:
-    """Sparse if the share of non-zeros is below `sparse_below`, and otherwise dense."""
-    if sp.issparse(features):
-        return (
-            features
-            if features.size < sparse_below * np.prod(features.shape)
-            else as_array(features)
-        )
-    filled = features != 0
-    if np.count_nonzero(filled) >= sparse_below * features.size:
-        return features
-    # SciPy's own conversion from dense is several times slower than this.
-    at, (rows, width) = np.flatnonzero(filled), features.shape
-    offsets = np.searchsorted(at, np.arange(rows + 1) * width)
-    return sp.csr_array((features.take(at), at % width, offsets), (rows, width))
-
-
-def incoming_edges(adjacency: sp.csr_array, directed: bool) -> Edges:
-    weighted = bool((adjacency.data != 1).any())
-    return Edges.of(adjacency.T.tocsr() if directed else adjacency, adjacency, weighted)
-
-
-def _plain(ids: Iterable[object]) -> Iterable[object]:
-    return ids.tolist() if isinstance(ids, torch.Tensor) else ids
-
-
-def _check_names(kind: str, names: list[str] | None, count: int) -> None:
-    if names is None:
-        return
-    if len(names) != count:
-        raise DGIError(f"expected {count:,} {kind}s, but got {len(names):,}")
-    if len(set(names)) != count:
-        raise DGIError(f"the {kind} {Counter(names).most_common(1)[0][0]!r} occurs more than once")
-
-
-def _canonical(adjacency: Any, directed: bool) -> sp.csr_array:
-    adjacency = _from_tensor(adjacency)
-    flagged = getattr(adjacency, "dtype", None) == np.bool_
-    edges = sp.coo_array(adjacency, dtype=None if flagged else np.float64)
-    if edges.ndim != 2 or edges.shape[0] != edges.shape[1] or not edges.shape[0]:
-        raise DGIError(f"a graph needs a square adjacency with a node or more, not {edges.shape}")
-    if flagged:
-        return _unweighted(edges, directed)
-    if (invalid := ~np.isfinite(edges.data) | (edges.data < 0)).any():
-        at = invalid.argmax()
-        raise DGIError(
-            f"the edge from row {edges.row[at]} to row {edges.col[at]} weighs {edges.data[at]}; "
-            "weights must be finite and not negative"
-        )
-    keep = (edges.row != edges.col) & (edges.data > 0)
-    matrix = sp.csr_array((edges.data[keep], (edges.row[keep], edges.col[keep])), edges.shape)
-    return matrix if directed else matrix.maximum(matrix.T)
-
-
-def _unweighted(edges: sp.coo_array, directed: bool) -> sp.csr_array:
-    """One sort of whole edges is several times faster than SciPy's scattering and transposing."""
-    keep = (edges.row != edges.col) & edges.data
-    ends = (edges.row[keep], edges.col[keep])
-    keys: Any = np.empty((1 if directed else 2, len(ends[0])), np.int64)
-    for own, (rows, columns) in zip(keys, (ends, ends[::-1]), strict=False):
-        own[:] = rows
-        own <<= 32
-        own |= columns
-    (keys := keys.ravel()).sort()
-    keys = keys[np.r_[True, keys[1:] != keys[:-1]][: len(keys)]]
-    offsets = keys.searchsorted(np.arange(edges.shape[0] + 1) << 32)
-    offsets = offsets.astype(np.int32 if len(keys) < 2**31 else np.int64)
-    return sp.csr_array((np.ones(len(keys)), keys.astype(np.int32), offsets), edges.shape)
-
-
-def checked_features(features: Any) -> Features:
-    features = _from_tensor(features)
-    try:
-        features = (
-            sp.csr_array(features, copy=True) if sp.issparse(features) else np.asarray(features)
-        )
-        # Wide types stay wide until scaled: float32 would round a timestamp to two minutes.
-        wide = features.dtype.kind not in "biuf" or features.dtype.itemsize > 4
-        wide = wide or (features.dtype.kind in "iu" and features.dtype.itemsize == 4)
-        features = features.astype(np.float64 if wide else np.float32, copy=False)
-    except (TypeError, ValueError) as error:
-        raise DGIError(f"features must be a matrix of numbers: {error}") from error
-    if features.ndim != 2:
-        raise DGIError(f"features must have shape [nodes, columns], not {list(features.shape)}")
-    if sp.issparse(features):
-        features.sum_duplicates()
-        features.eliminate_zeros()
-    if not np.isfinite(features.data if sp.issparse(features) else features).all():
-        entries = sp.coo_array(features)
-        at = np.isfinite(entries.data).argmin()
-        raise DGIError(
-            f"the feature at row {entries.row[at]}, column {entries.col[at]} is {entries.data[at]}"
-        )
-    return features
-
-
-def _from_tensor(tensor: Any) -> Any:
-    """A tensor as NumPy's or SciPy's. Anything else passes through."""
-    if not isinstance(tensor, torch.Tensor):
-        return tensor
-    tensor = tensor.detach().cpu()
-    if tensor.dtype in (torch.bfloat16, torch.float16):
-        tensor = tensor.float()
-    if tensor.layout == torch.strided:
-        return tensor.numpy()
-    entries = tensor.to_sparse_coo().coalesce()
-    return sp.coo_array((entries.values().numpy(), entries.indices().numpy()), tuple(tensor.shape))

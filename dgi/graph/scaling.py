@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import NDArray
 
-from dgi.errors import DGIError, require_known, rows_named
-from dgi.features import Features
-from dgi.graph.edges import Index
-from dgi.graph.graph import Graph, as_array, compact
+from dgi.errors import DGIError, require_known
+from dgi.graph.nodes import NodeFeatures
+from dgi.matrices import as_array, compact
+from dgi.typing import Features, Flags, Floats, Index
 
 KINDS = ("columns", "rows", "none")
 _BLOCK_VALUES = 1 << 22
@@ -21,7 +20,7 @@ _BLOCK_VALUES = 1 << 22
 
 @dataclass(frozen=True)
 class Scaling:
-    """`(features - shift) * gain` by column; the kind "rows" then gives each row a unit sum.
+    """Computes `(features - shift) * gain` by column. The kind "rows" gives each row a unit sum.
 
     The kind "columns" standardises a column that is mostly non-zero. It divides any other by its
     largest magnitude, which keeps counts and flags sparse, and gives the rare ones more weight. One
@@ -31,121 +30,111 @@ class Scaling:
 
     kind: str
     names: list[str] | None
-    shift: NDArray[np.float64]
-    gain: NDArray[np.float64]
+    shift: Floats
+    gain: Floats
 
     @classmethod
-    def fit(cls, graph: Graph, kind: str) -> Scaling:
+    def fit(cls, nodes: NodeFeatures, kind: str) -> Scaling:
+        """Measure the columns of the nodes that have features."""
         require_known("scaling", kind, KINDS)
-        rows, width = graph.num_nodes - int(graph.featureless.sum()), graph.features.shape[1]
+        rows = np.count_nonzero(~nodes.featureless)
+        width = nodes.values.shape[1]
         if not (rows and width):
             raise DGIError("the graph has no node features, and DGI needs some to learn from")
-        low, high = np.full(width, np.inf), np.full(width, -np.inf)
-        for block in _blocks(graph):
-            low, high = (
-                np.minimum(low, as_array(block.min(0))),
-                np.maximum(high, as_array(block.max(0))),
-            )
+        low = np.full(width, np.inf)
+        high = np.full(width, -np.inf)
+        for block in _blocks(nodes):
+            low = np.minimum(low, as_array(block.min(0)))
+            high = np.maximum(high, as_array(block.max(0)))
         varies = low < high
         if not varies.any():
             raise DGIError("every node has the same features, so there is nothing to learn from")
         if kind != "columns":
-            return cls(kind, graph.feature_names, np.zeros(width), np.ones(width))
+            return cls(kind, nodes.names, np.zeros(width), np.ones(width))
 
         # One pass, in units of the largest magnitude so that no square overflows. Where a column
         # has no zero, it counts from its least value, which keeps the digits of a timestamp.
         unit = np.where(varies, np.maximum(-low, high), 1)
         origin = np.where((low > 0) | (high < 0), low, 0)
-        counts, sums, squares = np.zeros((3, width))
-        for block in map(compact, _blocks(graph)):
-            counts += (block != 0).sum(0)
+        non_zeros, sums, squares = np.zeros((3, width))
+        for block in map(compact, _blocks(nodes)):
             moved = _affine(block.astype(float), origin, 1 / unit)
-            sums, squares = sums + moved.sum(0), squares + (moved * moved).sum(0)
-        filled, mean, squares = varies & (counts > rows / 2), sums / rows, squares / rows
-        squares = np.where(filled, squares - mean**2, squares)
-        gain = np.sqrt(1 + np.log(rows / np.maximum(counts, 1)))
-        gain[filled] = squares[filled] ** -0.5
+            non_zeros += (block != 0).sum(0)
+            sums += moved.sum(0)
+            squares += (moved * moved).sum(0)
+        centred = varies & (non_zeros > rows / 2)
+        mean = sums / rows
+        mean_square = squares / rows - np.where(centred, mean**2, 0)
+        gain = np.sqrt(1 + np.log(rows / np.maximum(non_zeros, 1)))
+        gain[centred] = mean_square[centred] ** -0.5
         gain[~varies] = 0  # a constant column teaches nothing, so later values must have no effect
-        gain /= np.sqrt(gain**2 @ squares)
-        return cls(
-            kind, graph.feature_names, np.where(filled, origin + mean * unit, 0), gain / unit
-        )
+        gain /= np.sqrt(gain**2 @ mean_square)
+        return cls(kind, nodes.names, np.where(centred, origin + mean * unit, 0), gain / unit)
 
-    def apply(self, graph: Graph, rows: Index | None = None) -> Features:
-        """The scaled features of all nodes or of `rows`, in float32. A featureless node gets 0."""
-        columns = matching_columns(graph, self.names, len(self.gain))
-        features = graph.features if rows is None else graph.features[rows]
+    def apply(self, nodes: NodeFeatures, rows: Index | None = None) -> Features:
+        """Return the scaled features of all nodes or of `rows`. A featureless node gets zeros."""
+        columns = nodes.matching(self.names, len(self.gain))
+        features = nodes.values if rows is None else nodes.values[rows]
         features = compact(features if isinstance(columns, slice) else features[:, columns])
         if self.kind == "columns":
             features = _affine(features, self.shift, self.gain)
         if self.kind == "rows":
             sums = abs(features).sum(1)
-            features = _by_row(features, 1 / np.where(sums > 0, sums, 1))
-        if (featureless := graph.featureless[slice(None) if rows is None else rows]).any():
-            features = _by_row(features, ~featureless)
-        if not _fits_float32(_values(features)):
+            features = _scale_rows(features, 1 / np.where(sums > 0, sums, 1))
+        featureless = nodes.featureless if rows is None else nodes.featureless[rows]
+        if featureless.any():
+            features = _scale_rows(features, ~featureless)
+        if not _fits_float32(np.asarray(features.data if sp.issparse(features) else features)):
             raise DGIError("a feature is too large for float32, even after scaling")
         return features.astype(np.float32, copy=False)
 
 
-def has_features(graph: Graph) -> bool:
-    """Whether any two nodes differ in them. The first rows nearly always tell."""
+def has_features(nodes: NodeFeatures) -> bool:
+    """Tell whether any two nodes differ in their features."""
+    if not nodes.values.shape[1]:
+        return False
     first = None
-    for block in _blocks(graph, _BLOCK_VALUES >> 6) if graph.features.shape[1] else ():
-        first = as_array(block[:1])[0] if first is None else first
-        if any((as_array(end(0)) != first).any() for end in (block.min, block.max)):
+    for block in _blocks(nodes, _BLOCK_VALUES >> 6):  # the first rows nearly always tell
+        if first is None:
+            first = as_array(block[:1])[0]
+        if (as_array(block.min(0)) != first).any() or (as_array(block.max(0)) != first).any():
             return True
     return False
 
 
-def matching_columns(graph: Graph, names: list[str] | None, width: int) -> slice | list[int]:
-    """Where the graph has the features of another: by name if both have names, else by place."""
-    if names is None or graph.feature_names in (None, names):
-        if graph.features.shape[1] != width:
-            raise DGIError(
-                f"the model reads {width} features; the graph has {graph.features.shape[1]}"
-            )
-        return slice(None)
-    problem = "the graph lacks features that the model reads:"
-    return rows_named(graph.feature_names or (), names, problem)
-
-
-def _blocks(graph: Graph, values: int = 0) -> Iterator[Features]:
-    """The rows that are not placeholders, a few at a time."""
-    size = max((values or _BLOCK_VALUES) * graph.num_nodes // max(graph.features.size, 1), 1)
-    for start in range(0, graph.num_nodes, size):
-        block, real = graph.features[start : start + size], ~graph.featureless[start : start + size]
+def _blocks(nodes: NodeFeatures, values: int = 0) -> Iterator[Features]:
+    """Yield the rows that are not placeholders, about so many values at a time."""
+    count = nodes.values.shape[0]
+    size = max((values or _BLOCK_VALUES) * count // max(nodes.values.size, 1), 1)
+    for start in range(0, count, size):
+        block = nodes.values[start : start + size]
+        real = ~nodes.featureless[start : start + size]
         if real.any():
             yield block if real.all() else block[real]
 
 
-def _affine(features: Any, shift: NDArray[np.float64], gain: NDArray[np.float64]) -> Any:
+def _affine(features: Any, shift: Floats, gain: Floats) -> Features:
     if not sp.issparse(features):
         if features.dtype == np.float32 and _fits_float32(gain):
-            shift, gain = shift.astype(np.float32), gain.astype(np.float32)
+            shift = shift.astype(np.float32)
+            gain = gain.astype(np.float32)
         return (features - shift) * gain
     if shift.any():
-        features = features - sp.csr_array(np.ones((features.shape[0], 1))) @ sp.csr_array(
-            shift[None]
-        )
-    return _times(features, gain[features.indices])
+        ones = sp.csr_array(np.ones((features.shape[0], 1)))
+        features = features - ones @ sp.csr_array(shift[None])
+    return _scale_entries(features, gain[features.indices])
 
 
-def _by_row(features: Any, factors: NDArray[Any]) -> Any:
+def _scale_rows(features: Any, factors: Floats | Flags) -> Features:
     if sp.issparse(features):
-        return _times(features, np.repeat(factors, np.diff(features.indptr)))
+        return _scale_entries(features, factors.repeat(np.diff(features.indptr)))
     return features * factors[:, None]
 
 
-def _times(features: sp.csr_array, factors: NDArray[Any]) -> sp.csr_array:
-    return sp.csr_array(
-        (features.data * factors, features.indices, features.indptr), features.shape
-    )
+def _scale_entries(features: sp.csr_array, factors: Floats | Flags) -> sp.csr_array:
+    values = features.data * factors
+    return sp.csr_array((values, features.indices, features.indptr), features.shape)
 
 
-def _values(features: Any) -> NDArray[Any]:
-    return np.asarray(features.data if sp.issparse(features) else features)
-
-
-def _fits_float32(values: NDArray[Any]) -> bool:
+def _fits_float32(values: Floats) -> bool:
     return bool(max(values.max(initial=0), -values.min(initial=0)) <= np.finfo(np.float32).max)

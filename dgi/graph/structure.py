@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from dgi.graph.graph import Graph
+from dgi.graph.nodes import NodeFeatures
 from dgi.memory import require_memory
 
 log = logging.getLogger(__name__)
@@ -36,31 +37,34 @@ class Structure:
     beside: bool = False  # whether the graph's own features stay
 
     @classmethod
-    def fit(cls, graph: Graph) -> Structure:
+    def fit(cls, graph: Graph, beside: bool) -> Structure:
+        """Remember enough of the graph's ids to recognise them later."""
         if graph.sizes is not None:  # the graphs of a list share no nodes
-            return cls(0, graph.directed, ())
+            return cls(0, graph.directed, (), beside)
         lowest = np.unique(_hashes(graph))[:_REMEMBERED_IDS]
-        return cls(_BUCKETS, graph.directed, tuple(lowest.tolist()))
+        return cls(_BUCKETS, graph.directed, tuple(lowest.tolist()), beside)
 
     def apply(self, graph: Graph) -> Graph:
-        """`graph` with these features, after its own or in their place."""
-        size = _BYTES_PER_EDGE * graph.num_edges
-        require_memory(
-            size, "making features from the edges", "give the nodes features of their own"
-        )
-        adjacency = graph.adjacency
+        """Return `graph` with these features, after its own or in their place."""
+        remedy = "give the nodes features of their own"
+        require_memory(_BYTES_PER_EDGE * graph.num_edges, "making features from the edges", remedy)
+        adjacency = graph.edges.to_scipy()
         if graph.directed and not self.directed:
             adjacency = adjacency.maximum(adjacency.T)
         sides = [adjacency.T.tocsr(), adjacency] if self.directed else [adjacency]
         blocks = [sp.csr_array(_roles(side)) for side in sides]
         if self.buckets:
-            self._compare(hashes := _hashes(graph))
+            hashes = _hashes(graph)
+            self._compare(hashes)
             blocks += [_positions(side, hashes, self.buckets) for side in sides]
-        if not self.beside:
-            return graph.with_features(sp.hstack(blocks, format="csr"))
-        added = [f"structure[{place}]" for place in range(sum(block.shape[1] for block in blocks))]
-        names = None if graph.feature_names is None else [*graph.feature_names, *added]
-        return graph.with_features(sp.hstack([_filled(graph), *blocks], format="csr"), names)
+        names = None
+        if self.beside:
+            added = sum(block.shape[1] for block in blocks)
+            if graph.feature_names is not None:
+                names = [*graph.feature_names, *(f"structure[{n}]" for n in range(added))]
+            blocks.insert(0, _filled(graph.nodes))
+        values = sp.hstack(blocks, format="csr")
+        return graph.replace(nodes=NodeFeatures(values, np.zeros(graph.num_nodes, bool), names))
 
     def _compare(self, hashes: NDArray[np.uint32]) -> None:
         whole = len(self.hashes) < _REMEMBERED_IDS
@@ -73,14 +77,13 @@ class Structure:
             )
 
 
-def _filled(graph: Graph) -> sp.csr_array:
-    """The graph's own features. A node that had none now counts, so it gets what blanks do."""
-    features = sp.csr_array(graph.features)
-    if graph.encoding is None:
+def _filled(nodes: NodeFeatures) -> sp.csr_array:
+    """Return the nodes' own features. A node that had none now counts, as a row of blanks."""
+    features = sp.csr_array(nodes.values)
+    if nodes.encoding is None:
         return features
-    return features + sp.csr_array(graph.featureless[:, None]) @ sp.csr_array(
-        [graph.encoding.fills]
-    )
+    blanks = sp.csr_array([nodes.encoding.fills])
+    return features + sp.csr_array(nodes.featureless[:, None]) @ blanks
 
 
 def _hashes(graph: Graph) -> NDArray[np.uint32]:

@@ -19,11 +19,20 @@ from dgi.features import Column
 from dgi.features.cells import NO, YES, as_text, flags, is_list, matches, refuse, without_blanks
 from dgi.features.kinds import infer_kind
 from dgi.features.tokens import Tokens, flag_matrix, pieces, tokens, vocabulary
-from dgi.io import header, meaning
-from dgi.io.atomic import PathLike
-from dgi.io.spreadsheet import unescape
-from dgi.io.tables import Dialect, Dialects, Part, is_network, open_table, read_network
+from dgi.io.tables import (
+    Chunk,
+    Dialect,
+    Dialects,
+    is_network,
+    open_file,
+    open_table,
+    read_network,
+    roles,
+)
 from dgi.io.tables.files import open_text
+from dgi.io.tables.header import find_table
+from dgi.storage.spreadsheet import unescape
+from dgi.typing import PathLike
 
 log = logging.getLogger(__name__)
 
@@ -78,9 +87,9 @@ class Labels:
 
 def read_labels(
     source: Any,
-    column: meaning.Name | Sequence[meaning.Name] | None = None,
+    column: roles.Name | Sequence[roles.Name] | None = None,
     *,
-    id_column: meaning.Name | None = None,
+    id_column: roles.Name | None = None,
     ids: Sequence[str] = (),
     exact: bool = False,
     **dialect: Any,
@@ -88,8 +97,8 @@ def read_labels(
     """From a table, or the nodes of a graph file. `ids` helps to tell which column has the ids."""
     wanted = [column] if isinstance(column, str | int) else column or []
     part, key = _keyed(source, wanted, id_column, ids, dialect, "label")
-    names = [meaning.column(part.table, name) for name in wanted]
-    names = names or [meaning.label_column(part.table, key)]
+    names = [roles.column(part.table, name) for name in wanted]
+    names = names or [roles.label_column(part.table, key)]
     own = _on_their_side(part.ids(key).to_pylist(), key, ids)
     return Labels.of(own, {name: Column(part.cells(name)) for name in names}, exact)
 
@@ -97,7 +106,7 @@ def read_labels(
 def read_split(source: Any, ids: Sequence[str] = (), **dialect: Any) -> dict[str, list[str]]:
     """The ids of "train", "validation" and "test", from a table with one of those in each row."""
     part, key = _keyed(source, ["split"], None, ids, dialect, "split")
-    name = meaning.find_column(part.table, "split") or part.table.names[-1]
+    name = roles.find_column(part.table, "split") or part.table.names[-1]
     own = part.ids(key)
     _require_distinct(part, key, own)
     with part.reading(name) as cells:
@@ -112,9 +121,9 @@ def read_split(source: Any, ids: Sequence[str] = (), **dialect: Any) -> dict[str
 
 def read_descriptions(source: Any, **dialect: Any) -> dict[str, str]:
     """From a table with a label and a text about it in each row."""
-    table = open_table(source, Dialects(dialect, [source]), "description")
-    header.settle(table, [*meaning.DESCRIPTIONS, *meaning.LABELS], 1, None)
-    names = meaning.description_columns(part := next(table.parts(whole=True)))
+    named = [*roles.DESCRIPTIONS, *roles.LABELS]
+    table = open_table(source, Dialects(dialect, [source]).of(source), "description", named)
+    names = roles.description_columns(part := table.whole)
     if not len(own := part.ids(names[0])):
         raise DGIError(f"{table.path} describes no labels")
     _require_distinct(part, names[0], own)
@@ -131,7 +140,7 @@ def read_ids(path: PathLike) -> list[str]:
     return list(unescape(as_text(pa.array(lines))).to_pylist())
 
 
-def _require_distinct(part: Part, key: str, ids: pa.Array) -> None:
+def _require_distinct(part: Chunk, key: str, ids: pa.Array) -> None:
     with part.reading(key) as cells:
         refuse(cells, pc.index_in(ids, ids).to_numpy() != np.arange(len(ids)), "is listed twice")
 
@@ -165,7 +174,7 @@ def _on_their_side(own: list[str], key: str, ids: Sequence[str]) -> list[str]:
     if not set(own).isdisjoint(ids) or not all(":" in name for name in ids):
         return own
     sides = {name.partition(":")[0] for name in ids}
-    alike = [side for side in sides if meaning.is_alike(side, key)]
+    alike = [side for side in sides if roles.is_alike(side, key)]
     return [f"{alike[0]}:{name}" for name in own] if len(alike) == 1 else own
 
 
@@ -177,23 +186,22 @@ def _are_flags(cells: pa.Array) -> bool:
 
 def _keyed(
     source: Any,
-    named: Sequence[meaning.Name],
-    key: meaning.Name | None,
+    named: Sequence[roles.Name],
+    key: roles.Name | None,
     ids: Sequence[str],
     dialect: Mapping[str, Any],
     role: str,
-) -> tuple[Part, str]:
+) -> tuple[Chunk, str]:
     """A whole table, and its column of ids."""
     dialects, chosen = Dialects(dialect, [source]), [] if key is None else [key]
     if isinstance(source, str | os.PathLike) and is_network(path := Path(source)):
-        table = read_network(
-            path, dialects.of(path), None if key is None else str(key), False
-        ).nodes
-        return next(table.parts(whole=True)), "id"
-    table = open_table(source, dialects, role)
-    witness = (lambda some: not set(some).isdisjoint(ids)) if ids else None
-    header.settle(table, [*named, *chosen], 1, witness)
+        table = read_network(path, dialects.of(path), key, False).nodes
+        return table.whole, "id"
+    among_ids = (lambda some: not set(some).isdisjoint(ids)) if ids else None
+    table = find_table(
+        open_file(source, dialects.of(source), role), [*named, *chosen], 1, among_ids
+    )
     for name in chosen:
-        meaning.column(table, name)
-    part, sample = next(table.parts(whole=True)), pa.array(ids[:_SAMPLED_IDS], pa.large_string())
-    return part, meaning.id_column(part, chosen, [None], sample)
+        roles.column(table, name)
+    part, sample = table.whole, pa.array(ids[:_SAMPLED_IDS], pa.large_string())
+    return part, roles.id_column(part, chosen, [None], sample)

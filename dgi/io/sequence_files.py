@@ -5,20 +5,23 @@ import os
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dgi.errors import DGIError, few, require_known
-from dgi.io import header, meaning
-from dgi.io.meaning import Name
+from dgi.io.graphs.plan_file import is_plan_file
 from dgi.io.media import AUDIO, files_in, of_kind, read_audio
 from dgi.io.series_table import SeriesColumns, series_of
-from dgi.io.tables import Dialect, Dialects, is_network, open_table
+from dgi.io.tables import Dialect, Dialects, TableSource, is_network, open_file, open_table, roles
 from dgi.io.tables.files import extension, open_text
-from dgi.sequences import Framing, Sequences, as_sequences
+from dgi.io.tables.roles import Name
+from dgi.sequences import Sequences, as_sequences
 
 log = logging.getLogger(__name__)
+
+SequencesLike: TypeAlias = "Sequences | TableSource | ArrayLike | Sequence[Any]"
 
 _NO_COLUMNS = (".ts", ".npy", ".npz")
 _TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".jsonl", ".gz")
@@ -58,16 +61,10 @@ def read_sequences(
     for kind in (types or {}).values():
         require_known("type of time", kind, ["date", "date-dmy", "date-mdy"])
     exclude = [exclude] if isinstance(exclude, str | int) else exclude
-    framing = getattr(like, "input_", None)
-    columns = SeriesColumns(
-        id_column,
-        time_column,
-        exclude,
-        types or {},
-        framing if isinstance(framing, Framing) else None,
-    )
+    framing = getattr(like, "framing_", None)
+    columns = SeriesColumns(id_column, time_column, exclude, types or {}, framing)
     if not isinstance(source, str | os.PathLike):
-        return series_of(open_table(source, Dialects(dialect, []), "step"), columns)
+        return series_of(open_file(source, Dialect(), "step"), columns)
     (path := Path(source)).stat()  # for a plain error about a missing file
     files = files_in(path) if path.is_dir() else {path.name: path}
     recordings = of_kind(files, AUDIO, "audio")
@@ -83,24 +80,25 @@ def read_sequences(
     if path.is_dir():
         if not (tables := of_kind(files, _TABLES, "tables")):
             raise DGIError(f"{path} has no audio files and no tables")
-        opened = {name: open_table(file, dialects, "step") for name, file in tables.items()}
+        opened = {name: open_file(file, dialects.of(file), "step") for name, file in tables.items()}
         return _joined({name: series_of(table, columns) for name, table in opened.items()})
     if extension(path) == ".ts":
         return read_ts(path, dialects.of(path))[0]
     if extension(path) in (".npy", ".npz"):
         return _arrays(path)
-    return series_of(open_table(path, dialects, "step"), columns)
+    return series_of(open_file(path, dialects.of(path), "step"), columns)
 
 
 def holds_graph(path: Path, dialect: Mapping[str, Any]) -> bool:
     """Or else sequences."""
     if path.is_dir():
         return (path / "graph.json").exists()
+    if is_plan_file(path):
+        return True
     if is_network(path) or extension(path) in (*AUDIO, *_NO_COLUMNS):
         return is_network(path)
-    table = open_table(path, Dialects(dialect, [path]), "step")
-    header.settle(table, meaning.TIMES, 1, None)
-    if (edges := meaning.holds_edges(table)) is None:
+    table = open_table(path, Dialects(dialect, [path]).of(path), "step", roles.TIMES)
+    if (edges := roles.holds_edges(table)) is None:
         raise DGIError(f"{path} could hold edges or series; pass --kind graph or --kind series")
     return edges
 

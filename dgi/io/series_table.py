@@ -12,9 +12,9 @@ from dgi.errors import DGIError, few
 from dgi.features.cells import NO, YES, as_text, booleans, matches, refuse
 from dgi.features.dates import DATE, is_date, seconds
 from dgi.features.numbers import numbers
-from dgi.io import header, meaning
-from dgi.io.meaning import Name
-from dgi.io.tables import Part, Table
+from dgi.io.tables import Chunk, Grid, Table, roles
+from dgi.io.tables.header import find_table
+from dgi.io.tables.roles import Name
 from dgi.sequences import Framing, Sequences
 
 log = logging.getLogger(__name__)
@@ -32,43 +32,43 @@ class SeriesColumns(NamedTuple):
     like: Framing | None = None
 
 
-def series_of(table: Table, chosen: SeriesColumns) -> Sequences:
+def series_of(file: Grid | Table, chosen: SeriesColumns) -> Sequences:
     """Rows with one id are a series, in the order of their times or else of the table."""
     known = (chosen.like and chosen.like.channels) or []
     keys = (chosen.like and chosen.like.keys) or [None, None]
     named = [name for name in (chosen.id, chosen.time, *chosen.exclude, *keys) if name is not None]
-    header.settle(table, [*named, *known, *meaning.TIMES], 1, None)
-    part = next(table.parts(whole=True))
+    table = find_table(file, [*named, *known, *roles.TIMES])
+    chunk = table.whole
     key, time = (
-        meaning.find_column(table, old) if new is None else new
+        roles.find_column(table, old) if new is None else new
         for new, old in zip(chosen[:2], keys, strict=True)
     )
-    key, found, channels = meaning.series_columns(part, key, time, chosen.exclude, known)
-    clocks = [name for name in (found, *channels) if name and _starts_like(part, name, _CLOCK)]
-    dates = [name for name in (found, *channels) if name and _holds_dates(part, name)]
+    key, found, channels = roles.series_columns(chunk, key, time, chosen.exclude, known)
+    clocks = [name for name in (found, *channels) if name and _starts_like(chunk, name, _CLOCK)]
+    dates = [name for name in (found, *channels) if name and _holds_dates(chunk, name)]
     if found in clocks or (found in dates and clocks):  # a day and its time, in two columns
         found, channels = (
             [*dates, None][0],
             [n for n in channels if n not in (*dates[:1], clocks[0])],
         )
-    if not (len(part) and channels):
+    if not (len(chunk) and channels):
         raise DGIError(f"{table.path} needs rows, and a column of numbers besides ids and times")
-    values = np.stack([_channel(part, name) for name in channels], 1)
-    ids, owners = [table.path.name], np.zeros(len(part), int)
+    values = np.stack([_channel(chunk, name) for name in channels], 1)
+    ids, owners = [table.path.name], np.zeros(len(chunk), int)
     if key is not None:
-        coded = part.ids(key).dictionary_encode()
+        coded = chunk.ids(key).dictionary_encode()
         ids, owners = coded.dictionary.to_pylist(), coded.indices.to_numpy()
-        if len(ids) == len(part) > 2:
+        if len(ids) == len(chunk) > 2:
             raise DGIError(
                 f"{table.path}: each row has its own {key!r}, so it names no series; --exclude it"
             )
     order = owners.argsort(kind="stable")
     if found is not None:
-        types = {meaning.column(table, name): kind for name, kind in chosen.types.items()}
-        times = _times(part, found, types.get(found, "date")) + sum(
-            _clock(part, n) for n in clocks[:1]
+        types = {roles.column(table, name): kind for name, kind in chosen.types.items()}
+        times = _times(chunk, found, types.get(found, "date")) + sum(
+            _clock(chunk, n) for n in clocks[:1]
         )
-        order = _in_time(part, found, times, owners, sure=time is not None or len(found) != 1)
+        order = _in_time(chunk, found, times, owners, sure=time is not None or len(found) != 1)
     message = "%s: series by %r, ordered by %r, with the channels %s"
     log.info(message, table.path, key or "file", found or "row", few(channels, 12))
     arrays = np.split(values[order], np.bincount(owners).cumsum()[:-1])
@@ -76,51 +76,51 @@ def series_of(table: Table, chosen: SeriesColumns) -> Sequences:
     return sequences
 
 
-def _in_time(part: Part, name: str, times: Any, owners: Any, sure: bool) -> NDArray[Any]:
+def _in_time(chunk: Chunk, name: str, times: Any, owners: Any, sure: bool) -> NDArray[Any]:
     """Unless `sure` that they are times, as a column t need not be, they must be in order."""
     order, wrong = (
-        np.lexsort((times if sure else np.arange(len(part)), owners)),
-        np.zeros(len(part), bool),
+        np.lexsort((times if sure else np.arange(len(chunk)), owners)),
+        np.zeros(len(chunk), bool),
     )
     wrong[order[1:]] = (np.diff(times[order]) <= 0) & (np.diff(owners[order]) == 0)
     problem = "is twice in one series" if sure else "is out of order"
-    with part.reading(name) as cells:
+    with chunk.reading(name) as cells:
         refuse(cells, wrong, f"{problem}; name its --id-column or --time-column")
     return order
 
 
-def _starts_like(part: Part, name: str, pattern: str) -> bool:
-    with part.reading(name) as cells:
+def _starts_like(chunk: Chunk, name: str, pattern: str) -> bool:
+    with chunk.reading(name) as cells:
         return bool(matches(as_text(cells[:1]), pattern).any())
 
 
-def _holds_dates(part: Part, name: str) -> bool:
-    return is_date(part.cells(name)) or _starts_like(part, name, DATE)
+def _holds_dates(chunk: Chunk, name: str) -> bool:
+    return is_date(chunk.cells(name)) or _starts_like(chunk, name, DATE)
 
 
-def _channel(part: Part, name: str) -> NDArray[Any]:
-    with part.reading(name) as cells:
+def _channel(chunk: Chunk, name: str) -> NDArray[Any]:
+    with chunk.reading(name) as cells:
         advice = "; fix it, or name the column with --exclude, --id-column or --time-column"
-        if _starts_like(part, name, "|".join((*YES, *NO))):
+        if _starts_like(chunk, name, "|".join((*YES, *NO))):
             values = booleans(cells)
         else:
-            values = numbers(cells, part.table.decimal, advice).values
+            values = numbers(cells, chunk.table.decimal, advice).values
         refuse(cells, np.isnan(values), "is missing; fill it in, or --exclude the column")
         return values
 
 
-def _times(part: Part, name: str, date_kind: str) -> NDArray[Any]:
-    with part.reading(name) as cells:
-        if _holds_dates(part, name):
+def _times(chunk: Chunk, name: str, date_kind: str) -> NDArray[Any]:
+    with chunk.reading(name) as cells:
+        if _holds_dates(chunk, name):
             times = seconds(cells, date_kind, name)
         else:
-            times = numbers(cells, part.table.decimal, "; times are numbers or dates").values
+            times = numbers(cells, chunk.table.decimal, "; times are numbers or dates").values
         refuse(cells, np.isnan(times), "is missing, and every step needs a time")
         return times
 
 
-def _clock(part: Part, name: str) -> NDArray[Any]:
+def _clock(chunk: Chunk, name: str) -> NDArray[Any]:
     """Seconds since midnight."""
-    with part.reading(name) as cells:
+    with chunk.reading(name) as cells:
         refuse(cells, ~matches(texts := as_text(cells), _CLOCK), "is not a time of day")
         return seconds(pc.utf8_replace_slice(texts, 0, 0, "1970-01-01 "), "date", name)

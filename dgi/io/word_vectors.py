@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from dgi.errors import DGIError
 from dgi.features.cells import flags
-from dgi.io.meaning import is_number
 from dgi.io.tables import Dialect
 from dgi.io.tables.files import open_text
+from dgi.io.tables.roles import is_number
 
 _BLOCK_CHARACTERS = 1 << 23
 

@@ -4,6 +4,7 @@ from dgi.methods.cpc import Futures, PredictiveCoding
 from dgi.methods.density import DataOrNoise
 from dgi.methods.devise import LabelEmbedding
 from dgi.methods.dgi import DeepGraphInfomax
+from dgi.methods.many_graphs import InfoGraph, MultiGraphInfomax
 from dgi.methods.method import Method
 from dgi.methods.neighbourhood import NeighbourhoodInfomax
 from dgi.methods.skipgram import ContextPrediction
@@ -14,8 +15,10 @@ __all__ = [
     "DataOrNoise",
     "DeepGraphInfomax",
     "Futures",
+    "InfoGraph",
     "LabelEmbedding",
     "Method",
+    "MultiGraphInfomax",
     "NeighbourhoodInfomax",
     "PredictiveCoding",
     "parts_and_wholes",

@@ -1,13 +1,13 @@
 """The swappable parts, as plain torch modules."""
 
 from dgi.nn.corruptions import CORRUPTIONS, Compose, Corruption, EdgeFlips, FeatureDropout, Shuffle
+from dgi.nn.encoder import Encoder
 from dgi.nn.encoders import ENCODERS, GCN, GIN, DenseSkipMeanPool, MeanPool, Sage, SkipMeanPool
-from dgi.nn.layered import Encoder, Inputs, Layered, Streaming
+from dgi.nn.layered import Inputs, Layered
 from dgi.nn.multiscale import MultiScale
 from dgi.nn.pyg import PyGEncoder, as_encoder
 from dgi.nn.readouts import READOUTS, AttentionReadout, MaxReadout, MeanReadout, Readout, SumReadout
 from dgi.nn.temporal import CONTEXTS, STEP_ENCODERS, AlongWalks, Context
-from dgi.nn.vision import Vision
 
 __all__ = [
     "CONTEXTS",
@@ -37,8 +37,6 @@ __all__ = [
     "Sage",
     "Shuffle",
     "SkipMeanPool",
-    "Streaming",
     "SumReadout",
-    "Vision",
     "as_encoder",
 ]

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from dgi.errors import DGIError
-from dgi.graph import View
+from dgi.graph.device import View
 from dgi.ops import SparseMatrix, Table
 from dgi.settings import Settings
 
@@ -67,7 +67,7 @@ class EdgeFlips(nn.Module):
         )
         sources, targets = np.divmod(cells, nodes)
         flips = sp.csr_array((np.ones(len(cells)), (sources, targets)), edges.shape)
-        if not view.whole.directed:
+        if not view.whole.edges.directed:
             flips = sp.triu(flips, format="csr")
             flips = flips + flips.T
         removed = flips * (edges != 0)
@@ -87,9 +87,17 @@ class Compose(nn.Module):
         self.registered = nn.ModuleList(c for c in corruptions if isinstance(c, nn.Module))
 
     def forward(self, view: View) -> View:
-        for corrupt in self.corruptions:
-            view = corrupt(view)
+        for corruption in self.corruptions:
+            view = corrupt(corruption, view)
         return view
+
+
+def corrupt(corruption: Corruption, view: View) -> View:
+    """Apply a corruption, which may be the user's own."""
+    corrupted = corruption(view)
+    if not isinstance(corrupted, View):
+        raise DGIError("a corruption must return a View, such as view.with_features(x)")
+    return corrupted
 
 
 def _probability(name: str, rate: float) -> float:

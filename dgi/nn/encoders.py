@@ -7,8 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from dgi.errors import DGIError
-from dgi.graph import Kind
-from dgi.nn.layered import Encoder, Inputs, Layered
+from dgi.graph.device import Kind
+from dgi.nn.encoder import Encoder
+from dgi.nn.layered import Inputs, Layered
+from dgi.nn.multiscale import MultiScale
 from dgi.ops import Linear, Rows, biased_prelu, dense
 
 
@@ -131,6 +133,7 @@ class GIN(Layered):
 
 # Each entry builds an encoder from the number of features, the width and the depth.
 ENCODERS: dict[str, Callable[[int, int, int], Encoder]] = {
+    "multiscale": MultiScale,
     "gcn": GCN,
     "mean-pool": MeanPool,
     "skip": SkipMeanPool,

@@ -9,30 +9,9 @@ from itertools import accumulate
 import torch
 from torch import Tensor, nn
 
-from dgi.graph import Hop, Kind, Lazy, Sweep, View
+from dgi.graph.device import Hop, Kind, Lazy, Sweep, View
+from dgi.nn.encoder import Encoder
 from dgi.ops import Rows, Table, Term, biased_prelu, convolve, dense, product, propagate
-
-
-class Encoder(nn.Module, ABC):
-    """Encodes several views in one call, so that they can share work."""
-
-    @abstractmethod
-    def encode(self, *views: View) -> Rows:
-        """Like `forward`, but the last activation may be left for its reader to fuse."""
-
-    def forward(self, *views: View) -> Tensor:
-        """The patches of all the views, stacked: [nodes of all views, dim]."""
-        return dense(self.encode(*views))
-
-
-class Streaming(Encoder):
-    """An encoder that reads features within `hops` of a node, and so can work in chunks."""
-
-    hops: int
-
-    @abstractmethod
-    def stream(self, sweep: Sweep) -> Lazy:
-        """The patches of the nodes that `sweep` wants."""
 
 
 class Inputs(ABC):
@@ -51,7 +30,7 @@ class Inputs(ABC):
         return biased_prelu(self.around(kind, weight), bias, slope)
 
 
-class Layered(Streaming):
+class Layered(Encoder):
     """A stack of modules, each of which takes `Inputs`."""
 
     def __init__(self, layers: Iterable[nn.Module]) -> None:

@@ -1,64 +1,89 @@
 """The default encoder: a node, its neighbourhood and its role, side by side."""
 
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Any
+from typing import NoReturn
 
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
-from dgi.graph import Lazy, Source, Sweep, View
-from dgi.nn.layered import Streaming
+from dgi.errors import DGIError
+from dgi.graph.device import GraphSource, Lazy, Sweep, View
+from dgi.nn.encoder import Encoder
 from dgi.nn.statistics import RandomFeatures, Standardiser, agreement, principal_axes
 from dgi.ops import Table, padded, product, squared_lengths
+from dgi.typing import Integers, Record
 
-HOPS = 5
-_RESTART = 0.12
-# Rows are divided by sqrt(length² + this), so a short row stays short and none blows up.
-_SOFTNESS = 0.1
-_CONTEXT_SOFTNESS = 0.02
-# Keeps the logarithms of an isolated node and of an empty row finite.
-_LOG_FLOOR = 0.01
 _AGREEMENT_AXES = 16
 # A user resembles no item, however much the edges say; the diffusion puts both in one space.
 _BIPARTITE_AGREEMENT = 0.9
-_MAX_ROLE_WIDTH = 32
-_MIXED_UNITS_PER_COLUMN, _MAX_MIXED_UNITS = 3, 4096
-_MEASURED_NODES = 32_768
-# Each at an agreement of 0 and of 1: the own channel's share of the linear columns, and the
-# context's length over the own channel's.
+# The own channel's share of the linear columns, at an agreement of 0 and of 1.
 _OWN_SHARE = (0.8, 0.13)
-_CONTEXT_RATIO = (0.3, 4.0)
 # Adam's steps have one size, so the weights must too, however many features there are.
 _WEIGHT_SIZE = 0.02
+_MEASURED_NODES = 32_768
 
 
-class MultiScale(Streaming):
+@dataclass(frozen=True)
+class Constants:
+    """The numbers that the vectors depend on. A model keeps those that it was fitted with."""
+
+    hops: int = 5
+    restart: float = 0.12
+    # Rows are divided by sqrt(length² + softness), so a short row stays short and none blows up.
+    softness: float = 0.1
+    context_softness: float = 0.02
+    # Keeps the logarithms of an isolated node and of an empty row finite.
+    log_floor: float = 0.01
+    # The limits of the context's length over the own channel's.
+    least_context_ratio: float = 0.3
+    most_context_ratio: float = 4.0
+    columns_per_role_column: int = 16
+    max_role_width: int = 32
+    mixed_units_per_column: int = 3
+    max_mixed_units: int = 4096
+
+
+class MultiScale(Encoder):
     """Joins four channels, whose widths and weights follow how much neighbours agree.
 
     own:     the node's features on their principal axes. Training never touches it.
     context: the neighbours' trained patches: their mean, blended with a PageRank diffusion.
     role:    random features of the node's degree, its rank and the length of its features.
     mixed:   random features of the other three, in any columns that few features leave over.
-
-    Call `prepare` before training and `calibrate` after it. What they measure stays frozen.
     """
 
+    objective = "neighbourhood"
     agreement: Tensor
     own_width: Tensor
     unit_square: Tensor
 
-    def __init__(self, features: int, dim: int = 512) -> None:
+    def __init__(self, features: int, dim: int = 512, layers: int = 1) -> None:
         super().__init__()
-        role = min(dim // 16, _MAX_ROLE_WIDTH)
-        linear = min(2 * features, dim - role)
-        self.dim, self.hops = dim, HOPS
-        self.weight = nn.Parameter(torch.zeros(features, linear))  # own columns, then patches
+        if layers != 1:
+            raise DGIError("the multiscale encoder needs layers=1")
+        self.features = features
+        self.dim = dim
+        self.set_constants({})
+
+    def get_constants(self) -> Record:
+        return asdict(self.constants)
+
+    def set_constants(self, constants: Record) -> None:
+        self.constants = Constants(**constants)
+        self.hops = self.constants.hops
+        role = min(
+            self.dim // self.constants.columns_per_role_column, self.constants.max_role_width
+        )
+        linear = min(2 * self.features, self.dim - role)
+        spare = self.dim - linear - role
+        units = min(self.constants.mixed_units_per_column * spare, self.constants.max_mixed_units)
+        self.weight = nn.Parameter(torch.zeros(self.features, linear))  # own columns, then patches
         self.projected = Standardiser(linear)
         self.structure = Standardiser(3)
         self.role = RandomFeatures(3, 3, role)
-        spare = dim - linear - role
-        units = min(_MIXED_UNITS_PER_COLUMN * spare, _MAX_MIXED_UNITS)
         self.mixed = RandomFeatures(linear + role, 3, spare, units)
         self.register_buffer("agreement", torch.zeros(()))
         self.register_buffer("own_width", torch.zeros((), dtype=torch.int64))
@@ -67,39 +92,55 @@ class MultiScale(Streaming):
     @property
     def channels(self) -> dict[str, slice]:
         """Each channel's columns in the embeddings."""
-        linear = self.weight.shape[1]
-        ends = (0, int(self.own_width), linear, linear + self.role.width, self.dim)
-        return dict(
-            zip(("own", "context", "role", "mixed"), map(slice, ends, ends[1:]), strict=True)
+        own_end = int(self.own_width)
+        context_end = self.weight.shape[1]
+        role_end = context_end + self.role.width
+        return {
+            "own": slice(0, own_end),
+            "context": slice(own_end, context_end),
+            "role": slice(context_end, role_end),
+            "mixed": slice(role_end, self.dim),
+        }
+
+    def output_dim(self, source: GraphSource) -> int:
+        if self.features != source.preprocessor.width:
+            found = source.preprocessor.width
+            raise DGIError(f"the encoder reads {self.features} features; the graph has {found}")
+        return self.dim
+
+    def encode(self, *views: View) -> NoReturn:
+        """Refuse: no gradient passes through the diffusion, so such training would do nothing."""
+        raise DGIError(
+            "the multiscale encoder trains by its own objective only; for any other, "
+            'use a layered encoder, as in dgi.DGI(encoder="gcn")'
         )
 
     @torch.no_grad()
-    def prepare(self, source: Source, bipartite: bool = False) -> None:
+    def prepare(self, source: GraphSource) -> None:
         """Measure the agreement, share out the columns, and start from the principal axes."""
-        features, linear = self.weight.shape
+        linear = self.weight.shape[1]
         nodes = _measured_nodes(source)
-        squares = squared_lengths(sample := source.features(nodes))
+        sample = source.features(nodes)
+        squares = squared_lengths(sample)
         self.unit_square.copy_(squares.mean().where(squares.any(), 1))
         axes = principal_axes(sample, self._gains(squares), max(linear, _AGREEMENT_AXES))
 
-        sweep, first = Sweep(source, 1, self.dim, nodes), axes[:, :_AGREEMENT_AXES].contiguous()
-        leading = sweep.store(lambda rows: self._project(sweep.features(rows), first), 1)
-        around = torch.cat([*sweep.chunks(lambda rows: sweep.gather("neighbours", rows, leading))])
-        linked = sweep.degree(sampled := slice(0, len(nodes)))[:, 0] > 0
-        agreed = agreement(sweep.read(leading, sampled)[linked], around[linked])
-        agreed = max(agreed, _BIPARTITE_AGREEMENT * bipartite)
+        agreed = self._agreement(source, nodes, axes[:, :_AGREEMENT_AXES].contiguous())
+        if source.graph.columns.bipartite:
+            agreed = max(agreed, _BIPARTITE_AGREEMENT)
         share = _OWN_SHARE[0] + agreed * (_OWN_SHARE[1] - _OWN_SHARE[0])
         # Neither channel is wider than the features, and the context always has a column.
-        own = min(max(round(share * linear), linear - features), features, linear - 1)
+        own = min(max(round(share * linear), linear - self.features), self.features, linear - 1)
         self.agreement.fill_(agreed)
         self.own_width.fill_(own)
         start = torch.cat([axes[:, :own], axes[:, : linear - own]], 1)
-        self.weight.copy_(start * _WEIGHT_SIZE * features**0.5)
+        self.weight.copy_(start * _WEIGHT_SIZE * self.features**0.5)
 
     @torch.no_grad()
-    def calibrate(self, source: Source) -> None:
+    def calibrate(self, source: GraphSource) -> None:
         """Measure each channel's centre and spread. One hop stands in for the whole diffusion."""
-        sweep = Sweep(source, 1, self.dim, nodes := _measured_nodes(source))
+        nodes = _measured_nodes(source)
+        sweep = Sweep(source, 1, self.dim, nodes)
         projected = self._project(sweep.features(slice(0, len(nodes))), self.weight)
         for name in ("own", "context"):
             self.projected.measure(projected, self.channels[name])
@@ -110,18 +151,23 @@ class MultiScale(Streaming):
         if self.mixed.width:
             self.mixed.measure(torch.cat([*sweep.chunks(self._unweighted(sweep))]))
 
-    def patches(self, table: Table) -> Tensor:
-        """What training shapes: a vector for each row of features, before any neighbour is seen."""
-        return self._project(table, self.weight[:, self.channels["context"]])
+    def patch_lookup(
+        self, source: GraphSource, dropout: Callable[[Table], Table] | None = None
+    ) -> Callable[[Tensor], Tensor]:
+        """Give what training shapes: a map of each node's features, before any neighbour's."""
 
-    @torch.no_grad()
-    def encode(self, *views: View) -> Tensor:
-        """With no gradient: training reads `patches`."""
-        sweeps = (Sweep(view, self.hops, self.dim) for view in views)
-        return torch.cat([chunk for sweep in sweeps for chunk in sweep.chunks(self.stream(sweep))])
+        def patches(nodes: Tensor) -> Tensor:
+            table = source.features(nodes)
+            weight = self.weight[:, self.channels["context"]]
+            projected = self._project(dropout(table) if dropout else table, weight)
+            # Critics are built for `dim`, which is known before the context's width is.
+            return pad(projected, (0, self.dim - projected.shape[1]))
+
+        return patches
 
     def stream(self, sweep: Sweep) -> Lazy:
-        unweighted, weights = self._unweighted(sweep), self._weights()
+        unweighted = self._unweighted(sweep)
+        weights = self._weights()
 
         def vectors(rows: slice) -> Tensor:
             channels = unweighted(rows)
@@ -131,23 +177,35 @@ class MultiScale(Streaming):
 
         return vectors
 
+    def _agreement(self, source: GraphSource, nodes: Integers, axes: Tensor) -> float:
+        sweep = Sweep(source, 1, self.dim, nodes)
+        scores = sweep.store(lambda rows: self._project(sweep.features(rows), axes), 1)
+        around = torch.cat([*sweep.chunks(lambda rows: sweep.gather("neighbours", rows, scores))])
+        sampled = slice(0, len(nodes))
+        linked = sweep.degree(sampled)[:, 0] > 0
+        return agreement(sweep.read(scores, sampled)[linked], around[linked])
+
     def _unweighted(self, sweep: Sweep) -> Lazy:
-        """The channels own, context and role."""
-        own, structure = self._linear(sweep, "own"), self._structure(sweep)
-        diffused = patches = sweep.store(self._linear(sweep, "context"), sweep.hops)
+        """Return the channels own, context and role."""
+        own = self._linear(sweep, "own")
+        structure = self._structure(sweep)
+        patches = sweep.store(self._linear(sweep, "context"), sweep.hops)
 
         def diffuse(table: Tensor, rows: slice) -> Tensor:
-            return sweep.gather("symmetric", rows, table).lerp_(sweep.read(patches, rows), _RESTART)
+            spread = sweep.gather("symmetric", rows, table)
+            return spread.lerp_(sweep.read(patches, rows), self.constants.restart)
 
+        diffused = patches
         for reach in range(sweep.hops - 1, 0, -1):
             diffused = sweep.store(partial(diffuse, diffused), reach)
-        near = patches[: sweep.counts[1]]
+        within_one_hop = patches[: sweep.counts[1]]
 
         def channels(rows: slice) -> Tensor:
-            context = sweep.gather("neighbours", rows, near)
+            context = sweep.gather("neighbours", rows, within_one_hop)
             context.lerp_(diffuse(diffused, rows), self.agreement)
-            context *= (squared_lengths(context) + _CONTEXT_SOFTNESS).rsqrt()
-            return torch.cat([own(rows), context, self.role(self.structure(structure(rows)))], 1)
+            context *= (squared_lengths(context) + self.constants.context_softness).rsqrt()
+            role = self.role(self.structure(structure(rows)))
+            return torch.cat([own(rows), context, role], 1)
 
         return channels
 
@@ -157,29 +215,32 @@ class MultiScale(Streaming):
         return lambda rows: self.projected(self._project(sweep.features(rows), weight), columns)
 
     def _structure(self, sweep: Sweep) -> Lazy:
+        """Return the logarithms of each node's degree, rank and squared length of features."""
         inverses = sweep.store(lambda rows: 1 / sweep.degree(rows).clamp(min=1), 1)
+        floor = self.constants.log_floor
 
         def logarithms(rows: slice) -> Tensor:
             degree = sweep.degree(rows)
             rank = degree * sweep.gather("neighbours", rows, inverses)  # a step of PageRank
             squares = squared_lengths(sweep.features(rows)) / self.unit_square
-            return torch.cat([degree + 1, rank + _LOG_FLOOR, squares + _LOG_FLOOR], 1).log()
+            return torch.cat([degree + 1, rank + floor, squares + floor], 1).log()
 
         return logarithms
 
     def _gains(self, squares: Tensor) -> Tensor:
-        return (squares + _SOFTNESS * self.unit_square).rsqrt()
+        return (squares + self.constants.softness * self.unit_square).rsqrt()
 
     def _project(self, table: Table, weight: Tensor) -> Tensor:
         return product(table, weight) * self._gains(squared_lengths(table))
 
     def _weights(self) -> Tensor:
         # The odds of the agreement are the signal-to-noise ratio of a Gaussian channel.
-        ratio = (self.agreement / (1 - self.agreement)).sqrt().clamp(*_CONTEXT_RATIO)
+        ratio = (self.agreement / (1 - self.agreement)).sqrt()
+        ratio = ratio.clamp(self.constants.least_context_ratio, self.constants.most_context_ratio)
         weights = (1 + ratio**2).rsqrt().repeat(self.channels["role"].stop)
         weights[self.channels["context"]] *= ratio
         return weights
 
 
-def _measured_nodes(source: Source) -> NDArray[Any]:
+def _measured_nodes(source: GraphSource) -> Integers:
     return torch.randperm(source.num_nodes)[:_MEASURED_NODES].sort().values.numpy()

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from dgi.errors import DGIError
-from dgi.graph import View
-from dgi.nn.layered import Encoder
+from dgi.graph.device import View
+from dgi.nn.encoder import Encoder
 
 
 class PyGEncoder(Encoder):
@@ -17,6 +17,8 @@ class PyGEncoder(Encoder):
     The views go in as one graph of disjoint parts. In separate calls, batch norm would let the
     module tell real from corrupted by their statistics.
     """
+
+    dense_features = True
 
     def __init__(self, module: nn.Module) -> None:
         super().__init__()
@@ -50,7 +52,7 @@ class PyGEncoder(Encoder):
         if not isinstance(patches, Tensor) or patches.ndim != 2 or len(patches) != len(x):
             raise DGIError(f"{type(self.module).__name__} must return one vector per node")
         parts = zip(patches.split([view.num_nodes for view in views]), views, strict=True)
-        return torch.cat([part[: view.adjacency.shape[0]] for part, view in parts])
+        return torch.cat([part[: view.num_targets] for part, view in parts])
 
     @torch.no_grad()
     def _heeds(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from dgi.ops import Rows
+from dgi.ops import Rows, dense
 
 Readout = Callable[[Tensor], Tensor]
 
@@ -40,6 +40,11 @@ class AttentionReadout(nn.Module):
 
     def forward(self, patches: Tensor) -> Tensor:
         return ((patches @ self.query).softmax(0) @ patches).sigmoid()
+
+
+def summarise(readout: Readout, patches: Rows) -> Tensor:
+    """Apply a readout. Only the mean can read patches whose activation is not yet evaluated."""
+    return readout(patches) if type(readout) is MeanReadout else readout(dense(patches))
 
 
 # Each entry builds a readout for patches of the given width.

@@ -4,12 +4,10 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
-from dgi.graph import Paths
+from dgi.graph.device import NodeBatch
 from dgi.nn.corruptions import FeatureDropout
-from dgi.nn.layered import Encoder
-from dgi.nn.multiscale import MultiScale
+from dgi.nn.encoder import Encoder
 from dgi.ops import Linear
 
 _WAVEFORM_LAYERS = ((10, 5), (8, 4), (4, 2), (4, 2), (4, 2))  # width and stride
@@ -47,16 +45,10 @@ class AlongWalks(nn.Module):
         super().__init__()
         self.nodes, self.dropout = nodes, FeatureDropout(_WALK_DROPOUT)
 
-    def forward(self, batch: Paths) -> Tensor:
-        visited = batch.walks.flatten()
-        if isinstance(self.nodes, MultiScale):
-            table = batch.source.features(visited)
-            patches = self.nodes.patches(self.dropout.of_table(table) if self.training else table)
-            patches = pad(patches, (0, self.nodes.dim - patches.shape[1]))
-        else:
-            patches = self.nodes(batch.source.resident())
-            patches = patches.index_select(0, visited.to(patches.device))
-        return patches.view(*batch.walks.shape, -1)
+    def forward(self, walks: NodeBatch) -> Tensor:
+        """Return the patches of each walk's nodes, [walks, steps, dim]."""
+        lookup = self.nodes.patch_lookup(walks.source, self.dropout.of_table)
+        return lookup(walks.nodes.flatten()).view(*walks.nodes.shape, -1)
 
 
 class Context(nn.Module):

@@ -50,7 +50,7 @@ class Vision(nn.Module):
         return vectors
 
     @torch.no_grad()
-    def mark(self) -> list[float]:
+    def fingerprint(self) -> list[float]:
         """It tells whether a name still means the same model."""
         from PIL import Image
 

@@ -8,27 +8,3 @@ from dgi.ops.products import Linear, matmul, top_k
 from dgi.ops.sparse import SparseMatrix
 from dgi.ops.strips import padded, padded_width
 from dgi.ops.tables import Table, product, read_only, squared_lengths, take, transposed
-
-__all__ = [
-    "Activated",
-    "Linear",
-    "Rows",
-    "SparseMatrix",
-    "Table",
-    "Term",
-    "aggregate",
-    "biased_prelu",
-    "convolve",
-    "dense",
-    "matmul",
-    "padded",
-    "padded_width",
-    "product",
-    "propagate",
-    "read_only",
-    "recycling",
-    "squared_lengths",
-    "take",
-    "top_k",
-    "transposed",
-]

@@ -15,7 +15,7 @@ import torch
 from numba import prange
 from numpy.typing import NDArray
 
-from dgi.ops.compiled import compiled
+from dgi.compiled import compiled
 from dgi.ops.lanes import fill, load, store, total, where_positive
 from dgi.ops.schedule import Indices
 from dgi.ops.strips import RUN

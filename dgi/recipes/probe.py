@@ -6,10 +6,11 @@ import numpy as np
 
 from dgi import evaluate
 from dgi.datasets import Dataset, Split
-from dgi.estimators.base import Embedder
-from dgi.estimators.graph_input import GraphInput
-from dgi.estimators.inference import pooled
-from dgi.graph import Features, as_array
+from dgi.estimators.embedder import Embedder
+from dgi.estimators.graph_estimator import pooled
+from dgi.graph import Preprocessor
+from dgi.matrices import as_array
+from dgi.typing import Features
 
 
 class Probe:
@@ -27,15 +28,15 @@ class Probe:
             self.split = Split(*np.split(np.arange(len(self.rows)), cuts))
             self.labels = data.labels[self.rows]
 
-    def embedded(self, model: Embedder[Any, Any]) -> Features:
+    def embedded(self, model: Embedder[Any, Any, Any]) -> Features:
         graph = self.data.graph
         ids = None if self.rows is None else [graph.ids[row] for row in self.rows]
         return model.embed(graph, ids, self.level).vectors
 
-    def raw(self, reader: GraphInput) -> Features:
+    def raw(self, preprocessor: Preprocessor) -> Features:
         """The features as the model scales them, summed over each graph at that level."""
-        graph = reader.schema.conform(self.data.graph)
-        features = reader.scaling.apply(graph, self.rows)
+        graph = preprocessor.apply(self.data.graph)
+        features = preprocessor.scaled(graph, self.rows)
         if self.data.level == "node" or graph.sizes is None:
             return features
         return pooled([as_array(features)], graph.sizes, features.shape[1], mean=False)

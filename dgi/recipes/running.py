@@ -8,9 +8,9 @@ from statistics import fmean, pstdev
 from typing import Any
 
 from dgi.errors import DGIError, require_known
-from dgi.io.atomic import PathLike
 from dgi.recipes.recipe import Recipe
 from dgi.recipes.trials import METHODS
+from dgi.typing import PathLike
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def run(recipe: Recipe, seeds: int = 1, output: PathLike | None = None, **overri
     choices = {name: (load, kind) for table, kind in collections for name, load in table.items()}
     load, kind = choices[require_known("data set", recipe.dataset.lower(), choices)]
     # One worker at a time, since loading may fill a cache that they share.
-    trial, runs = kind(recipe, first.team.in_turn(load)), list[dict[str, float]]()
+    trial, runs = kind(recipe, first.workers.in_turn(load)), list[dict[str, float]]()
     for seed in range(first.settings.seed, first.settings.seed + seeds):
         runs.append(trial(partial(make, seed=seed), seed, None if runs else output))
         log.info("seed %d: %.1f%%", seed, runs[-1]["trained"])

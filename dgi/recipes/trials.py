@@ -10,15 +10,20 @@ import numpy as np
 from dgi import datasets, evaluate
 from dgi.datasets import Dataset, Recordings, ZeroShot
 from dgi.datasets.files import places
+from dgi.embeddings import Embeddings
 from dgi.errors import DGIError
-from dgi.estimators import CPC, DGI, DeViSE, SkipGram, image_vectors
-from dgi.estimators.backbones import IMAGE_MODEL
-from dgi.estimators.graph_input import GraphInput
-from dgi.io import Embeddings, Images, read_embeddings
-from dgi.io.atomic import PathLike
+from dgi.estimators.cpc import CPC
+from dgi.estimators.devise import DeViSE, image_vectors
+from dgi.estimators.devise.backbones import IMAGE_MODEL
+from dgi.estimators.dgi import DGI
+from dgi.estimators.skipgram import SkipGram
+from dgi.graph import Preprocessor
+from dgi.io import read_embeddings
+from dgi.io.images import Images
 from dgi.recipes.probe import Probe
 from dgi.recipes.recipe import Recipe
 from dgi.sequences import Framing
+from dgi.typing import PathLike
 
 Scores = dict[str, float]
 
@@ -48,10 +53,10 @@ class OnGraph(Trial):
         if output:
             trained.export(data.graph, output, level=probe.level)
         # DeepWalk reads no features, so the baseline scales them as the default model does.
-        reader = getattr(trained, "input_", None) or GraphInput.fit(seen, 1)[0]
+        preprocessor = getattr(trained, "preprocessor_", None) or Preprocessor.fit(seen)[0]
         return {
             "trained": probe(probe.embedded(trained)),
-            "raw": probe(probe.raw(reader)),
+            "raw": probe(probe.raw(preprocessor)),
             "untrained": probe(probe.embedded(untrained)),
         }
 

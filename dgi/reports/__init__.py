@@ -1,6 +1,4 @@
 """Whether training helped: a model beside its baselines, and a page that shows it."""
 
 from dgi.reports.comparison import Comparison, compare_links
-from dgi.reports.page import quietly, report, require_reportable
-
-__all__ = ["Comparison", "compare_links", "quietly", "report", "require_reportable"]
+from dgi.reports.page import report, require_reportable

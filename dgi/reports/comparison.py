@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dgi.estimators import DGI
+from dgi.estimators.dgi import DGI
 from dgi.evaluate import Holdout, Score
-from dgi.graph import Features, Graph
+from dgi.graph import Graph
+from dgi.graph.device import GraphSource
+from dgi.typing import Features
 
 TRAINED, UNTRAINED, RAW, NEIGHBOURS = "trained", "untrained", "raw features", "common neighbours"
 # Splits share most of their nodes, so a lead must also be large enough to matter.
@@ -61,18 +61,19 @@ class Comparison:
 
 
 def sides(
-    model: DGI, graph: Graph, vectors: NDArray[Any] | None = None
+    model: DGI, graph: Graph, source: GraphSource, vectors: Features
 ) -> Iterator[tuple[str, Features]]:
     """Each side's vectors in turn. Raw features are as the model reads and scales them."""
-    yield TRAINED, model.transform(graph) if vectors is None else vectors
+    yield TRAINED, vectors
     yield UNTRAINED, model.clone(steps=0).fit_transform(graph)
-    yield RAW, model.scaling_.apply(model.schema_.conform(graph))
+    yield RAW, source.preprocessor.scaled(source.graph)
 
 
 def compare_links(model: DGI, holdout: Holdout) -> Comparison:
     """`model` must have been fitted to `holdout.graph` alone."""
     comparison = Comparison()
-    for side, vectors in sides(model, holdout.graph):
+    source = model.prepare(holdout.graph)
+    for side, vectors in sides(model, holdout.graph, source, model.transform(source)):
         comparison.add(side, holdout.scores(vectors))
     comparison.add(NEIGHBOURS, holdout.common_neighbours())
     return comparison

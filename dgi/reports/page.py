@@ -1,48 +1,53 @@
 """One self-contained HTML page about a fit."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from __future__ import annotations
+
 from importlib.resources import files
-from typing import Any
 
 import numpy as np
 
 from dgi import evaluate
+from dgi.embeddings import Embeddings
 from dgi.errors import DGIError
-from dgi.estimators import DGI
+from dgi.estimators.dgi import DGI
 from dgi.evaluate.score import sample
 from dgi.evaluate.summary import SIZES, edge_rows, matched
-from dgi.graph import Graph, as_graph
-from dgi.io import Embeddings, Labels, atomic_write, check_outputs
-from dgi.io.atomic import PathLike
+from dgi.graph import Graph, GraphLike, as_graph
+from dgi.graph.device import GraphSource
+from dgi.io import Labels
+from dgi.logs import quietly
 from dgi.reports.comparison import Comparison, compare_links, sides
 from dgi.reports.pictures import loss_curve, node_map
+from dgi.storage.atomic import atomic_write, check_outputs
+from dgi.typing import PathLike
 
 _PROBED_NODES, _SPLITS, _HELD_OUT = 5000, 5, 0.1
 
 
 def report(
     model: DGI,
-    graph: Any,
+    graph: GraphLike,
     path: PathLike,
     labels: Labels | None = None,
     links: Comparison | None = None,
+    source: GraphSource | None = None,
 ) -> str:
     """Write the page for a fitted model, and return its verdict.
 
     The verdict rests on `labels`, or else on `links`. With neither, a second model is fitted to
-    nine tenths of the edges, to predict the rest.
+    nine tenths of the edges, to predict the rest. `source` is the graph as the model
+    prepared it, if that is at hand.
     """
     check_outputs([path])
     require_reportable(graph := as_graph(graph))
     from jinja2 import Environment, StrictUndefined
 
-    embeddings = model.embed(graph)
+    source = source or model.prepare(graph)
+    embeddings = model.embed(source)
     with quietly():
-        comparison, remarks = _compare(model, graph, embeddings, labels, links)
+        comparison, remarks = _compare(model, graph, source, embeddings, labels, links)
     helped, verdict = comparison.verdict() if comparison.decisive else (False, _NO_VERDICT)
-    if model.schema_.structure is None and comparison.misses_links:
+    if model.preprocessor_.structure is None and comparison.misses_links:
         verdict += " The features may say too little; try --structure always."
     template = files(__package__).joinpath("page.html").read_text("utf-8")
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
@@ -70,21 +75,10 @@ def require_reportable(graph: Graph) -> None:
         raise DGIError("a report needs the graph in memory; for a folder, use dgi evaluate")
 
 
-@contextmanager
-def quietly() -> Iterator[None]:
-    """The baselines' fits would repeat what the model's own has said."""
-    log = logging.getLogger("dgi")
-    level = log.level
-    log.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        log.setLevel(level)
-
-
 def _compare(
     model: DGI,
     graph: Graph,
+    source: GraphSource,
     embeddings: Embeddings,
     labels: Labels | None,
     links: Comparison | None,
@@ -96,7 +90,7 @@ def _compare(
         known = known[sample(len(known), _PROBED_NODES, 0)]
         rows, values = rows[known], labels.values[known]
     classes = values if values is not None and values.ndim == 1 else None
-    for side, vectors in sides(model, graph, embeddings.vectors):
+    for side, vectors in sides(model, graph, source, embeddings.vectors):
         try:
             if values is not None and not remarks:
                 splits = evaluate.random_splits(len(values), SIZES, _SPLITS)

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dgi.embeddings import Embeddings
 from dgi.evaluate.clusters import CLUSTERS, k_means
 from dgi.evaluate.score import sample, unit_rows
-from dgi.io import Embeddings, Labels
+from dgi.io import Labels
 
 _MAP_NODES, _CURVE_POINTS, _AXES = 2000, 500, 50
 # The commonest groups get a colour each, and the rest share grey.

@@ -4,5 +4,3 @@ from dgi.sequences.frames import Framing
 from dgi.sequences.sequences import Sequences, as_sequences
 from dgi.sequences.tokens import Corpus, TextPairs, WalkPairs
 from dgi.sequences.windows import Windows
-
-__all__ = ["Corpus", "Framing", "Sequences", "TextPairs", "WalkPairs", "Windows", "as_sequences"]

@@ -12,9 +12,9 @@ from dgi.errors import DGIError
 
 # The product of the strides in the paper's encoder.
 WAVEFORM_HOP = 160
-_BANDS, _WINDOW_SECONDS, _HOP_SECONDS = 40, 0.025, 0.01
+# How new models see sound. `silence` is the power that keeps a logarithm finite.
+SPECTRUM = {"bands": 40, "window_seconds": 0.025, "hop_seconds": 0.01, "silence": 1e-8}
 _MAX_CHANNELS = 64
-_SILENCE = 1e-8
 
 
 def mono(name: str, samples: NDArray[Any], rate: int, wanted_rate: int) -> Tensor:
@@ -39,18 +39,20 @@ def blocks(signal: Tensor) -> Tensor:
     return torch.nn.functional.pad(signal, (0, -len(signal) % WAVEFORM_HOP)).view(-1, WAVEFORM_HOP)
 
 
-def log_spectrum(signal: Tensor, rate: int) -> Tensor:
+def log_spectrum(
+    signal: Tensor, rate: int, bands: int, window_seconds: float, hop_seconds: float, silence: float
+) -> Tensor:
     """[frames, bands] of log power on the mel scale."""
-    size, hop = round(rate * _WINDOW_SECONDS), round(rate * _HOP_SECONDS)
+    size, hop = round(rate * window_seconds), round(rate * hop_seconds)
     window = torch.hann_window(size)
     bins = torch.stft(signal, size, hop, window=window, pad_mode="constant", return_complex=True)
-    return (bins.abs().square().T @ _bands(size, rate) + _SILENCE).log()
+    return (bins.abs().square().T @ _mel_filters(size, rate, bands) + silence).log()
 
 
 @cache
-def _bands(size: int, rate: int) -> Tensor:
+def _mel_filters(size: int, rate: int, bands: int) -> Tensor:
     """Triangles, evenly spaced in log(1 + hertz / 700), as [bins, bands]."""
     mels = (torch.fft.rfftfreq(size, 1 / rate) / 700).log1p()
-    places = mels / mels[-1] * (_BANDS + 1)
-    triangles: Tensor = (1 - (places[:, None] - torch.arange(1, _BANDS + 1)).abs()).clamp(min=0)
+    places = mels / mels[-1] * (bands + 1)
+    triangles: Tensor = (1 - (places[:, None] - torch.arange(1, bands + 1)).abs()).clamp(min=0)
     return triangles

@@ -12,9 +12,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from dgi.errors import DGIError, few, rows_named
+from dgi.errors import DGIError, few
+from dgi.ids import rows_named
 from dgi.sequences import audio
 from dgi.sequences.sequences import Sequences
+from dgi.typing import Record
 
 log = logging.getLogger(__name__)
 
@@ -33,12 +35,13 @@ class Framing:
     shape: list[int]
     shift: list[float]
     gain: list[float]
+    spectrum: Record  # the keywords of `audio.log_spectrum`
 
     @classmethod
     def fit(cls, sequences: Sequences, kind: str) -> tuple[Framing, list[Tensor]]:
         """Also returns the frames."""
         rate = None if sequences.rates is None else Counter(sequences.rates).most_common(1)[0][0]
-        draft = cls(kind, rate, sequences.channels, sequences.keys, [], [], [])
+        draft = cls(kind, rate, sequences.channels, sequences.keys, [], [], [], audio.SPECTRUM)
         frames = draft._unscaled(sequences)
         framing = replace(draft, shape=list(frames[0].shape[1:]))
         framing._require_shape(sequences, frames)
@@ -72,7 +75,9 @@ class Framing:
             signals = (audio.mono(*recording, self.rate) for recording in recordings)
             if self.kind == "waveform":
                 return [audio.blocks(signal).numpy() for signal in signals]
-            return [audio.log_spectrum(signal, self.rate).numpy() for signal in signals]
+            return [
+                audio.log_spectrum(signal, self.rate, **self.spectrum).numpy() for signal in signals
+            ]
         if self.kind == "tokens":
             return sequences.arrays
         arrays = [one[:, None] if one.ndim == 1 else one for one in sequences.arrays]

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from dgi.errors import DGIError, rows_named
+from dgi.errors import DGIError
+from dgi.ids import rows_named
 
 
 class Sequences:

@@ -12,8 +12,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from dgi.batches import Batches
 from dgi.errors import DGIError
-from dgi.graph import Batches, Graph, Sampler
+from dgi.graph import Graph
+from dgi.graph.device import Sampler
 
 log = logging.getLogger(__name__)
 
@@ -108,7 +110,7 @@ class WalkPairs(_WithNoise):
     """Nodes, each with the `window` before it on a random walk. No walk is stored."""
 
     def __init__(self, graph: Graph, window: int, size: int, noise: int, seed: int) -> None:
-        super().__init__(np.diff(graph.edges.offsets) + 1.0, graph.num_nodes, size, noise, seed)
+        super().__init__(graph.edges.degree() + 1.0, graph.num_nodes, size, noise, seed)
         self.sampler, self.window = Sampler(graph.edges, torch.device("cpu")), window
 
     def __call__(self, number: int) -> Batch:

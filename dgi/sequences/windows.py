@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dgi.graph import Batches
+from dgi.batches import Batches
 
 # A batch is one of so many that a draw is sorted into by length, so that cutting loses little.
 _POOL = 4

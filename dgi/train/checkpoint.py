@@ -2,15 +2,15 @@
 
 import logging
 import time
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from torch import Tensor
 
 from dgi.errors import DGIError, few
-from dgi.io import check_outputs, read_model, write_model
-from dgi.io.atomic import PathLike
+from dgi.storage.atomic import check_outputs
+from dgi.storage.model_file import read_model, write_model
+from dgi.train.distributed import ProcessGroup
+from dgi.typing import PathLike, Record
 
 log = logging.getLogger(__name__)
 
@@ -18,33 +18,46 @@ SECONDS = 30.0
 
 
 class Checkpoint:
-    """`run` describes the settings and the data. Only a run that it describes alike may resume."""
+    """A run's file. With `resume`, `record` and `state` hold what it had, if it exists.
 
-    def __init__(self, path: PathLike, resume: bool, run: Mapping[str, Any]) -> None:
-        self.path, self.resume, self.run = Path(path), resume, dict(run)
+    `record["checkpoint"]` describes the run's settings and data. The other keys are for whatever
+    else the model must be rebuilt with.
+    """
+
+    def __init__(self, path: PathLike, resume: bool, workers: ProcessGroup) -> None:
+        self.path = Path(path)
+        self.record, self.state = workers.from_leader(lambda: self._read(resume))
         self._saved_at = time.monotonic()
 
     @property
     def due(self) -> bool:
+        """Whether it is time to save."""
         return time.monotonic() - self._saved_at >= SECONDS
 
-    def load(self) -> dict[str, Tensor] | None:
-        """The state to go on from, if there is one."""
+    def describe(self, run: Record, **other_keys: object) -> None:
+        """Say which run this is. A file from another run is refused."""
+        stored_run = self.record.get("checkpoint", {})
+        changed = [name for name, value in stored_run.items() if run.get(name) != value]
+        if changed:
+            raise DGIError(f"{self.path} is from a run that differs in {few(changed)}")
+        if self.state:
+            log.info("resuming from step %d of %s", len(self.state["losses"]), self.path)
+        self.record = {"checkpoint": run, **other_keys}
+
+    def save(self, state: dict[str, Tensor]) -> None:
+        """Replace the file."""
+        write_model(self.path, self.record, state)
+        self._saved_at = time.monotonic()
+
+    def _read(self, resume: bool) -> tuple[Record, dict[str, Tensor]]:
         check_outputs([self.path])
         if not self.path.exists():
-            if self.resume:
+            if resume:
                 log.info("%s does not exist yet, so training starts from the first step", self.path)
-            return None
-        if not self.resume:
+            return {}, {}
+        if not resume:
             raise DGIError(f"{self.path} exists; add --resume to go on from it, or remove it")
         record, state = read_model(self.path)
-        if not isinstance(then := record.get("checkpoint"), dict):
+        if not isinstance(record.get("checkpoint"), dict):
             raise DGIError(f"{self.path} is a model, not a checkpoint")
-        if changed := [name for name, value in then.items() if self.run.get(name) != value]:
-            raise DGIError(f"{self.path} is from a run that differs in {few(changed)}")
-        log.info("resuming from step %d of %s", len(state["losses"]), self.path)
-        return state
-
-    def save(self, state: Mapping[str, Tensor]) -> None:
-        write_model(self.path, {"checkpoint": self.run}, state)
-        self._saved_at = time.monotonic()
+        return record, state

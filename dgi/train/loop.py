@@ -6,16 +6,16 @@ from math import isfinite
 import torch
 from torch import Tensor, nn
 
+from dgi.devices import seed_torch
 from dgi.errors import DGIError
 from dgi.ops import recycling
 from dgi.settings import Training
 from dgi.train.adam import Adam
 from dgi.train.checkpoint import Checkpoint
-from dgi.train.devices import seed_torch
+from dgi.train.distributed import ProcessGroup
 from dgi.train.gradients import Gradients, RecordedGradients
 from dgi.train.progress import progress_bar
 from dgi.train.stopping import EarlyStopping
-from dgi.train.team import Team
 
 
 def train(
@@ -25,39 +25,39 @@ def train(
     *,
     progress: bool = False,
     cuda_graph: bool = False,
-    team: Team | None = None,
+    workers: ProcessGroup | None = None,
     checkpoint: Checkpoint | None = None,
 ) -> list[float]:
     """Minimise `model(batches(number))` with Adam, and return each step's loss.
 
     With `settings.steps` it takes exactly that many. Otherwise it stops early, and leaves the model
     with the weights that had the lowest loss. A step averages `settings.accumulate` batches from
-    each of the `team`.
+    each of the `workers`.
     """
-    team = team or Team()
-    team.follow(model)
+    workers = workers or ProcessGroup()
+    workers.follow(model)
     run = _Run(model, settings)
-    if checkpoint and (state := team.from_leader(checkpoint.load)):
-        run.resume(state)
-    saving = checkpoint if team.leads else None
+    if checkpoint and checkpoint.state:
+        run.resume(checkpoint.state)
+    saving = checkpoint if workers.leads else None
     gradients = RecordedGradients(model) if cuda_graph else Gradients(model)
     count = settings.accumulate
     model.train()
-    bar = progress_bar(settings.steps, progress and team.leads, len(run.losses))
+    bar = progress_bar(settings.steps, progress and workers.leads, len(run.losses))
     with torch.enable_grad(), recycling(), bar as advance:
         while not run.finished:
-            first = (len(run.losses) * team.size + team.rank) * count
-            if not team.leads:  # only the leader's random state is in a checkpoint
+            first = (len(run.losses) * workers.size + workers.rank) * count
+            if not workers.leads:  # only the leader's random state is in a checkpoint
                 seed_torch(hash((settings.seed, first)), run.device)
             loss = gradients(map(batches, range(first, first + count)), count)
-            team.average([loss, *(p.grad for p in gradients.parameters if p.grad is not None)])
+            workers.average([loss, *(p.grad for p in gradients.parameters if p.grad is not None)])
             run.step(loss.item())
             advance(run.losses[-1])
             if saving and (saving.due or run.finished):
                 saving.save(run.state())
     if run.stopping:
         run.stopping.restore()
-    team.follow(model)  # batch norm's statistics are each member's own
+    workers.follow(model)  # batch norm's statistics are each member's own
     model.zero_grad()
     model.eval()
     return run.losses

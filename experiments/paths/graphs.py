@@ -11,6 +11,7 @@ from torch_geometric.utils import add_random_edge, k_hop_subgraph
 
 import dgi
 from common import as_data
+from dgi.graph.device import Sampler
 
 NODES, FEATURES, DIM, STEPS = 4000, 100, 256, 5
 
@@ -117,7 +118,7 @@ def default_fit(scale):
 def sampled_fit(scale):
     """PyG's sampler needs add-ons, so it gets one sample for free."""
     graph = data(scale)
-    sampler = dgi.graph.Sampler(dgi.as_graph(graph).edges, torch.device("cpu"))
+    sampler = Sampler(dgi.as_graph(graph).edges, torch.device("cpu"))
     seeds = torch.arange(256)
     near = sampler.neighbours(seeds, 10).long()
     far = sampler.neighbours(second := near.unique(), 25).long()
@@ -153,7 +154,7 @@ def save_and_load(scale):
     model = dgi.DGI("transductive", steps=1).fit(graph)
 
     def theirs():
-        with dgi.io.atomic_write("peer") as file:  # on disk, as ours is
+        with dgi.storage.atomic_write("peer") as file:  # on disk, as ours is
             file.write(safetensors.torch.save(model.model_.state_dict()))
         DeepGraphInfomax(512, GCNConv(2000 * scale, 512), None, None)
         return {name: one.clone() for name, one in safetensors.torch.load_file("peer").items()}

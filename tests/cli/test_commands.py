@@ -99,7 +99,7 @@ def test_bad_input_gets_one_line_and_changes_no_file(line, message, write, capsy
 
 def test_every_label_column_is_left_out():
     assert call(f"{EMBED} -o out.npz --label-column kind --label-column y --save m --steps 0") == 0
-    assert dgi.load("m").scaling_.names == ["x"]
+    assert dgi.load("m").preprocessor_.scaling.names == ["x"]
 
 
 def test_flags_apply_to_one_file_or_to_all(write, capsys):
@@ -108,7 +108,7 @@ def test_flags_apply_to_one_file_or_to_all(write, capsys):
     flags = "--encoding nodes.csv=cp1252 --decimal , --type 2=category --save m --dim 4"
     assert call(f"{EMBED} -o out.npz {flags}") == 0
     assert [*vectors("out.npz")] == ["Zoë", "a", "b"]
-    assert dgi.load("m").schema_.encoding.fields[0].fill == pytest.approx(6734 / 3)
+    assert dgi.load("m").preprocessor_.encoding.fields[0].fill == pytest.approx(6734 / 3)
     assert "  number: '1'\n  category (2 values): '2'\n" in capsys.readouterr().err
 
 

@@ -5,7 +5,7 @@ import pytest
 from torch_geometric import datasets as pyg
 
 from dgi import as_graph, datasets
-from dgi.graph import as_array
+from dgi.matrices import as_array
 
 READERS = {
     "photo": ("Photo", "Photo", lambda root: pyg.Amazon(root, "Photo")),

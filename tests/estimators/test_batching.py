@@ -8,8 +8,10 @@ from torch_geometric.data import Batch, Data
 
 import dgi
 from dgi import DGI, DGIError, Graph, nn
-from dgi.estimators import batching
+from dgi.estimators import objectives
 from dgi.graph import View
+
+LAYERED = [name for name in nn.ENCODERS if name != "multiscale"]
 
 
 @pytest.fixture
@@ -21,9 +23,7 @@ def learns(model):
     return np.mean(model.losses_[-20:]) < 0.97 * np.mean(model.losses_[:5])
 
 
-@pytest.mark.parametrize(
-    "encoder", [*nn.ENCODERS, pyg.GraphSAGE(12, 16, 2)], ids=lambda e: str(e)[:10]
-)
+@pytest.mark.parametrize("encoder", [*LAYERED, pyg.GraphSAGE(12, 16, 2)], ids=lambda e: str(e)[:10])
 def test_every_encoder_learns_from_samples(encoder, device):
     data = dgi.datasets.planted_graph(600, 3000, 12)
     graph = Graph(data.graph.adjacency, data.graph.features + 5 * np.eye(12)[data.labels])
@@ -48,7 +48,7 @@ def test_every_kind_of_negatives_learns_from_a_list(negatives, size, graphs, dev
     ],
 )
 def test_fit_picks_from_memory_says_so_and_obeys(room, size, message, monkeypatch, caplog):
-    monkeypatch.setattr(batching, "fits", lambda *_: room)
+    monkeypatch.setattr(objectives, "fits", lambda *_: room)
     with caplog.at_level(logging.INFO, "dgi"):
         DGI("transductive", dim=4, steps=1, batch_size=size).fit(
             dgi.datasets.planted_graph(600).graph

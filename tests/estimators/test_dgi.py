@@ -18,7 +18,7 @@ from dgi import DGI, DGIError, Graph, mi, nn
 
 SMALL = {"dim": 16, "steps": 5, "device": "cpu"}
 NAMED_PARTS = [
-    *({"encoder": name, "layers": 2} for name in nn.ENCODERS),
+    *({"encoder": name, "layers": 2} for name in nn.ENCODERS if name != "multiscale"),
     *({"corruption": name} for name in [*nn.CORRUPTIONS, "shuffle+dropout+flips"]),
     *({"readout": name} for name in nn.READOUTS),
     *({"critic": name} for name in mi.CRITICS),

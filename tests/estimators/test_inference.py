@@ -5,14 +5,14 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 import scipy.sparse as sp
-import torch
 from numpy.testing import assert_allclose
 
 import dgi
 from dgi import DGI, DGIError, Graph, nn
-from dgi.graph import Scaling, View, sweep
+from dgi.graph.device import sweep
+from dgi.graph.scaling import Scaling
 
-every_encoder = pytest.mark.parametrize("encoder", [*nn.ENCODERS, "multiscale"])
+every_encoder = pytest.mark.parametrize("encoder", nn.ENCODERS)
 
 
 def fitted(encoder, graph, device="cpu"):
@@ -33,8 +33,10 @@ def test_chunks_and_subsets_equal_the_whole(encoder, variant, weighted_graph, ti
         features = graph.features * (graph.features > 1)
         graph = Graph(sp.triu(graph.adjacency), features, directed=True)
     model = fitted(encoder, graph, device)
-    with torch.no_grad():
-        whole = model.model_.encoder(View.of(graph, model.scaling_.apply(graph), device)).cpu()
+    if encoder == "multiscale":  # one chunk, which test_multiscale.py holds to dense formulas
+        whole = model.transform(graph)
+    else:
+        whole = model.model_.encoder(model.prepare(graph).view()).detach().cpu()
     tiny_chunks()
     assert_allclose(model.transform(graph), whole, atol=1e-5, rtol=1e-4)
     for rows in ([59, 3, 3, 40], [0], []):

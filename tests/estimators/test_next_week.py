@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import dgi
 from dgi import DGI, DGIError, read_graph
-from dgi.graph import Structure
+from dgi.graph.structure import Structure
 
 SMALL = {"dim": 32, "steps": 3, "device": "cpu"}
 COUNT = 40
@@ -76,7 +76,7 @@ def test_nodes_left_out_of_training_have_no_say_in_the_encoding(nodes):
         DGI(**SMALL).fit(read_graph(chain(), table).subgraph(np.arange(30)))
         for table in (nodes, changed)
     )
-    assert one.schema_ == other.schema_
+    assert one.preprocessor_.encoding == other.preprocessor_.encoding
     assert torch.equal(one.model_.encoder.weight, other.model_.encoder.weight)
 
 
@@ -128,7 +128,10 @@ def test_a_list_with_no_features_gets_roles_alone():
 
 def test_structure_beside_the_tables_features(nodes, reloaded):
     model = reloaded(DGI(structure="always", **SMALL).fit(graph := read_graph(chain(), nodes[:30])))
-    table, bare = model.schema_.conform(graph).features.toarray(), Structure.fit(graph).apply(graph)
+    table, bare = (
+        model.preprocessor_.apply(graph).features.toarray(),
+        Structure.fit(graph, beside=False).apply(graph),
+    )
     assert_allclose(table[:, -4102:], bare.features.toarray())
     assert_allclose(table[:30, :-4102], graph.features[:30].toarray())
     assert table[35, 0] == pytest.approx(nodes.income[:30].mean())

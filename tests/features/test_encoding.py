@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 import dgi
 from dgi import DGIError
 from dgi.features import Attributes, Column, Encoding, encoding, sentences
-from dgi.graph import as_array
+from dgi.matrices import as_array
 
 MARCH_2 = datetime(2024, 3, 2, tzinfo=UTC).timestamp()
 DAY = 86_400

@@ -6,7 +6,8 @@ import torch
 from torch_geometric.data import Batch, Data
 
 from dgi import DGIError, Graph, as_graph
-from dgi.graph import as_array, edge_matrix
+from dgi.graph import edge_matrix
+from dgi.matrices import as_array
 
 PATH = [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
 X = np.arange(6.0).reshape(3, 2)

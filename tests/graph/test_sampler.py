@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 import dgi
 from dgi import Graph
-from dgi.graph import Subgraphs, View
-from dgi.graph.sampler import Sampler
+from dgi.graph import View
+from dgi.graph.device import Subgraphs
+from dgi.graph.device.sampler import Sampler
 
 CPU = torch.device("cpu")
 
@@ -42,7 +43,7 @@ def test_a_sample_has_real_edges_and_its_targets_come_first(seed, size, fanouts)
 @pytest.mark.parametrize("kind", ["own", "neighbours", "mean", "sum", "symmetric"])
 def test_a_large_sample_tends_to_the_whole_matrix(kind, weighted_graph):
     nodes, (hop,) = Sampler(weighted_graph.edges, CPU).layers(torch.arange(60), [20_000], CPU)
-    whole = View.of(weighted_graph).adjacency.whole.matrix(kind).to_dense()
+    whole = View.of(weighted_graph).adjacency.hop.matrix(kind).to_dense()
     assert nodes.tolist() == list(range(60))
     torch.testing.assert_close(
         hop.matrix(kind).to_dense(), whole, atol=0.1 if kind == "sum" else 0.02, rtol=0
@@ -51,7 +52,7 @@ def test_a_large_sample_tends_to_the_whole_matrix(kind, weighted_graph):
 
 def test_a_batch_is_no_larger_on_a_larger_graph():
     for nodes in (3000, 30_000):
-        view = View.of(dgi.datasets.planted_graph(nodes, 10 * nodes, 4).graph)
-        batch = Subgraphs(view, 8, [3, 5])(0)
+        graph = dgi.datasets.planted_graph(nodes, 10 * nodes, 4).graph
+        batch = Subgraphs(dgi.DGI(dim=4, steps=0).fit_graph(graph), 8, [3, 5])(0)
         assert batch.adjacency.shape[0] == 8
         assert 100 < len(batch.table) <= 8 * 4 * 6

@@ -3,13 +3,14 @@ import pytest
 import scipy.sparse as sp
 
 from dgi import DGIError, Graph
-from dgi.graph import Scaling, as_array
+from dgi.graph.scaling import Scaling
+from dgi.matrices import as_array
 
 either_container = pytest.mark.parametrize("container", [np.array, sp.csr_array])
 
 
 def nodes(features, **options):
-    return Graph(sp.eye_array(np.shape(features)[0]), features, **options)
+    return Graph(sp.eye_array(np.shape(features)[0]), features, **options).nodes
 
 
 def scaled(graph, kind):

@@ -4,11 +4,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 import dgi
-from dgi.graph import Structure
+from dgi.graph.structure import Structure
 
 
 def features(graph):
-    return Structure.fit(graph).apply(graph).features.toarray()
+    return Structure.fit(graph, beside=False).apply(graph).features.toarray()
 
 
 def test_roles_and_positions_against_a_loop():

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from dgi import DGIError, Embeddings, as_graph, read_embeddings
-from dgi.io import atomic_write, check_outputs
-from dgi.io.spreadsheet import escape, unescape
+from dgi.storage.atomic import atomic_write, check_outputs
+from dgi.storage.spreadsheet import escape, unescape
 
 IDS = ["007", "7", "NA", "null", "1e3", "-5", "@ann", "=1+1", "'=x", 'a,"b"\nc', "東京"]
 VECTORS = np.random.default_rng(0).standard_normal((len(IDS), 3), np.float32)
@@ -165,3 +165,18 @@ def test_word_vectors_keep_any_token(write):
     text = "".join(f"{token} {n} -1e-1 \r\n" for n, token in enumerate(tokens))
     read = read_embeddings(write("words.txt", text))
     assert (read.ids, read.vectors[:, 0].tolist()) == (tokens, [*range(7)])
+
+
+def test_length_lookup_and_array():
+    vectors = np.float32([[1, 2], [3, 4], [5, 6]])
+    embeddings = Embeddings(["2", "ann", "0"], vectors)
+    assert (len(embeddings), list(embeddings)) == (3, ["2", "ann", "0"])
+    assert embeddings["ann"].tolist() == [3, 4]
+    assert embeddings[0].tolist() == [5, 6]  # an id, and no row number
+    assert embeddings[["ann", 2]].tolist() == [[3, 4], [1, 2]]
+    assert (2 in embeddings, "bob" in embeddings) == (True, False)
+    assert np.asarray(embeddings) is vectors
+    assert np.array(embeddings, float).dtype == float
+    for kind in (KeyError, DGIError):
+        with pytest.raises(kind, match=r"^there is no vector for 'bob'$"):
+            embeddings["bob"]

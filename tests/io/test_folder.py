@@ -13,9 +13,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import dgi
 from dgi import DGI, DGIError
 from dgi.cli import main
-from dgi.graph import as_array, sweep
-from dgi.io import converting, folder_writer
+from dgi.graph.device import sweep
+from dgi.io.graphs import converting, folder_writer
 from dgi.io.tables import table, text
+from dgi.matrices import as_array
 
 EXAMPLE = Path(__file__).parents[2] / "datasets" / "example"
 FILES = (EXAMPLE / "edges.csv", EXAMPLE / "nodes.csv")
@@ -25,7 +26,7 @@ FILES = (EXAMPLE / "edges.csv", EXAMPLE / "nodes.csv")
 def _tiny_parts():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(text, "_BLOCK_BYTES", 128)
-        patch.setattr(table, "PART_CELLS", 8)
+        patch.setattr(table, "CHUNK_CELLS", 8)
         patch.setattr(folder_writer, "EDGES_AT_ONCE", 8)
         patch.setattr(sweep, "SPILL_BYTES", 0)
         patch.setattr(sweep, "CHUNK_EDGES", 30)
@@ -52,7 +53,7 @@ def test_a_folder_holds_the_graph_that_the_files_do(seed, directed, weighted):
         )
         assert (mapped.adjacency != held.adjacency).nnz == 0
         assert_array_equal(mapped.features, held.features)
-        assert_array_equal(mapped.featureless, held.featureless)
+        assert_array_equal(mapped.nodes.featureless, held.nodes.featureless)
         for ours, theirs in zip(astuple(mapped.edges), astuple(held.edges), strict=True):
             assert ours is theirs is None or np.allclose(ours, theirs)
 
@@ -74,7 +75,7 @@ def test_a_sorted_table_is_encoded_from_all_of_its_rows(cell, write, tmp_path, c
     nodes = write("n.csv", f"id,x,y\n{rows}n60,,\n")
     held, mapped = dgi.read_graph(edges, nodes), dgi.convert(edges, nodes, tmp_path / "graph")
     assert caplog.text.count("repeated rows, counted once: 1") == 2
-    assert mapped.encoding == held.encoding
+    assert mapped.nodes.encoding == held.nodes.encoding
     assert_allclose(as_array(mapped.features), as_array(held.features), rtol=1e-6)
     model = DGI(dim=8, steps=2, device="cpu").fit(held)
     assert_allclose(model.transform(mapped), model.transform(held), atol=1e-5)

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from dgi import DGI, DGIError, Embeddings, read_graph
-from dgi.graph import as_array
 from dgi.io import read_labelled
+from dgi.matrices import as_array
 
 EDGES = "source,target\na,b\nb,c\n"
 NODES = "id,x,y\na,1,2\nb,3,4\nc,5,6\n"
@@ -116,7 +116,7 @@ def test_repeats_are_counted_and_both_ways_are_one_edge(read, caplog):
 def test_nodes_in_one_file_only_are_kept_and_counted(read, caplog):
     graph = read("s,t\na,b\nb,z\ny,z\n")
     assert graph.ids == ["a", "b", "c", "y", "z"]
-    assert graph.featureless.tolist() == [False, False, False, True, True]
+    assert graph.nodes.featureless.tolist() == [False, False, False, True, True]
     assert "from their neighbours: 2" in caplog.text
     assert "from their features: 1" in caplog.text
     assert np.isfinite(DGI(dim=8, steps=2).fit_transform(graph)).all()
@@ -128,7 +128,7 @@ def test_labels_and_excluded_columns_are_no_features(write):
         write("e.csv", EDGES), nodes, label_column="kind", exclude=["note"]
     )
     assert by_id(graph) == {"a": [1, 2], "b": [3, 4], "c": [5, 6]}
-    assert [*graph.attributes.columns] == ["x", "y"]
+    assert [*graph.nodes.attributes.columns] == ["x", "y"]
     assert (labels.ids, labels.values.tolist(), labels.names) == (["a", "c"], [0, 1], ["p", "q"])
 
 

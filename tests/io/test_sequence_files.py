@@ -8,7 +8,8 @@ from PIL import Image
 
 import dgi
 from dgi import DGIError
-from dgi.io import Images, read_ts
+from dgi.io.images import Images
+from dgi.io.sequence_files import read_ts
 
 EXPECTED = {"a": [[1, 2], [3.5, 4], [5, 6]], "b": [[7, 8]]}
 

@@ -7,9 +7,10 @@ import torch
 from torch.nn.functional import softplus
 from torch_geometric import nn as pyg
 
-from dgi import Graph, as_graph, mi, nn
-from dgi.graph import GraphLists, View
-from dgi.methods import DeepGraphInfomax
+from dgi import DGI, Graph, as_graph, mi, nn
+from dgi.graph import View
+from dgi.graph.device import GraphLists
+from dgi.methods import DeepGraphInfomax, InfoGraph, MultiGraphInfomax
 from dgi.settings import Settings
 from dgi.train import train
 
@@ -64,11 +65,13 @@ def test_a_step_keeps_every_tensor_on_its_device(corruption, graph):
 @pytest.mark.parametrize("negatives", ["batch", "other-graph"])
 def test_a_node_is_a_positive_only_for_its_own_graph(negatives, assert_same):
     members = [Graph(np.ones((n, n)), np.random.default_rng(n).normal(size=(n, 2))) for n in (3, 5)]
-    view = View.of(joined := as_graph(members))
-    batch = GraphLists(view, view.adjacency, joined.sizes, 2, negatives == "other-graph")(0)
-    corruption = None if negatives == "batch" else lambda view: view
-    infomax = mi.Infomax(mi.Dot(), mi.JensenShannon())
-    model = DeepGraphInfomax(nn.DenseSkipMeanPool(2, 6), corruption, nn.SumReadout(), infomax)
+    source = DGI("transductive", scaling="none", steps=0, device="cpu").fit_graph(as_graph(members))
+    batch = GraphLists(source, 2, negatives == "other-graph")(0)
+    encoder, infomax = nn.DenseSkipMeanPool(2, 6), mi.Infomax(mi.Dot(), mi.JensenShannon())
+    if negatives == "batch":
+        model = InfoGraph(encoder, nn.SumReadout(), infomax)
+    else:
+        model = MultiGraphInfomax(encoder, lambda view: view, nn.SumReadout(), infomax)
     a, b = (model.encoder(View.of(member)) for member in members)
     own, other = torch.cat([a @ a.sum(0), b @ b.sum(0)]), torch.cat([b @ a.sum(0), a @ b.sum(0)])
     expected = softplus(-own).mean() + softplus(other).mean()

@@ -9,7 +9,7 @@ from dgi import DGI, DGIError, Graph
 from dgi.graph import View
 from dgi.nn import ENCODERS, GCN, PyGEncoder
 
-every_encoder = pytest.mark.parametrize("name", ENCODERS)
+every_encoder = pytest.mark.parametrize("name", [name for name in ENCODERS if name != "multiscale"])
 
 
 def naive(name, encoder, graph, x):

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import dgi
 from dgi import DGI, Graph
 from dgi.evaluate import logistic_probe
-from dgi.graph import as_array
+from dgi.matrices import as_array
 from dgi.nn.statistics import agreement, principal_axes
 from dgi.ops import SparseMatrix
 
@@ -35,7 +35,7 @@ def test_the_channels_follow_their_formulas(sparse, device):
     encoder = model.model_.encoder
     state = {name: tensor.cpu().numpy() for name, tensor in encoder.state_dict().items()}
 
-    x, edges = as_array(model.scaling_.apply(graph)), graph.adjacency.toarray()
+    x, edges = as_array(model.preprocessor_.scaled(graph)), graph.adjacency.toarray()
     degree, looped = edges.sum(1, keepdims=True), edges + np.eye(300)
     symmetric = looped / np.sqrt((degree + 1) * (degree + 1).T)
     mean = np.where(degree > 0, edges / degree.clip(1), np.eye(300))

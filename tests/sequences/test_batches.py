@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dgi
-from dgi.graph import Sampler
+from dgi.graph.device import Sampler
 from dgi.sequences import Corpus, Framing, TextPairs, Windows
 
 CPU = torch.device("cpu")

@@ -10,7 +10,7 @@ import torch
 
 import dgi
 from dgi import DGI, DGIError, Graph
-from dgi.io import read_model
+from dgi.storage.model_file import read_model
 from dgi.train import checkpoint, loop
 
 MODELS = {

@@ -2,8 +2,9 @@ import pytest
 import torch
 
 from dgi import DGI, DGIError
+from dgi.devices import pick_device, seeded
 from dgi.settings import Settings
-from dgi.train import pick_device, seeded, train
+from dgi.train import train
 
 
 class Scripted(torch.nn.Module):

@@ -3,9 +3,9 @@
 import codecs
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from dgi.errors import DGIError, few, require_known
 
@@ -23,14 +23,28 @@ class Dialect:
     encoding: str | None = None
     quotes: bool = True
     comments: bool | None = None
-    skip_rows: int = 0
+    skip_rows: int | None = None
     sheet: str | None = None
+    columns: tuple[str, ...] | None = None  # names in place of the header's; only a plan has them
+
+
+class DialectKeywords(TypedDict, total=False):
+    """A `Dialect` as keywords. Each is one value for every file, or a mapping by file."""
+
+    header: bool | str | Mapping[Any, bool | str] | None
+    delimiter: str | Mapping[Any, str] | None
+    decimal: str | Mapping[Any, str] | None
+    encoding: str | Mapping[Any, str] | None
+    quotes: bool | str | Mapping[Any, bool | str] | None
+    comments: bool | str | Mapping[Any, bool | str] | None
+    skip_rows: int | Mapping[Any, int] | None
+    sheet: str | Mapping[Any, str] | None
 
 
 class Dialects:
     """Each option is one value for every file, or a mapping from a file's path or name to one."""
 
-    NAMES = tuple(field.name for field in fields(Dialect))
+    NAMES = tuple(DialectKeywords.__annotations__)
 
     def __init__(self, options: Mapping[str, Any], sources: Sequence[object]) -> None:
         paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
@@ -46,16 +60,22 @@ class Dialects:
                 if value is not None:
                     values.update(dict.fromkeys(own, _checked(option, value)))
 
-    def of(self, path: Path) -> Dialect:
+    def of(self, source: object) -> Dialect:
+        """Return what was said of one file. A table in memory gets what was said of all."""
+        path = Path(source) if isinstance(source, str | os.PathLike) else None
         chosen = {
             option: values.get(path, values.get(None)) for option, values in self._values.items()
         }
         return Dialect(**{option: value for option, value in chosen.items() if value is not None})
 
-    def among(self, paths: Collection[Path]) -> dict[str, Any]:
-        """The options again, for a reader of only these files."""
-        kept = {None, *paths}
-        return {k: {p: v for p, v in own.items() if p in kept} for k, own in self._values.items()}
+    def keywords(self, sources: Collection[Path]) -> dict[str, Any]:
+        """Return the options again, for a reader of only these files."""
+        kept = {None, *sources}
+        by_option = {
+            option: {path: value for path, value in values.items() if path in kept}
+            for option, values in self._values.items()
+        }
+        return {option: values for option, values in by_option.items() if values}
 
 
 def _is_called(path: Path, name: Path) -> bool:

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,6 +16,11 @@ from dgi.io.tables.dialect import Dialect
 from dgi.memory import require_memory
 
 _READ_BYTES = 1 << 24
+
+
+def path_of(source: object) -> Path | None:
+    """Return the path of a file, or None for a table in memory."""
+    return Path(source) if isinstance(source, str | os.PathLike) else None
 
 
 def is_gzipped(path: Path) -> bool:

@@ -16,7 +16,7 @@ from dgi.errors import DGIError
 from dgi.io.tables.dialect import Dialect
 from dgi.io.tables.files import extension, open_text, read_bytes
 from dgi.io.tables.records import from_records
-from dgi.io.tables.table import Held, Table
+from dgi.io.tables.table import MemoryTable, Table
 from dgi.memory import require_memory
 
 MAX_NESTING = 100
@@ -32,13 +32,14 @@ class Network(NamedTuple):
     edges: Table
     nodes: Table
     directed: bool
+    named_by: str = "id"  # the attribute that the nodes' ids came from
 
 
 def is_network(path: Path) -> bool:
     return extension(path) in (".mtx", *_PARSERS)
 
 
-def read_network(path: Path, dialect: Dialect, id_column: str | None, bipartite: bool) -> Network:
+def read_network(path: Path, dialect: Dialect, id_column: object, bipartite: bool) -> Network:
     """`id_column` is a node attribute to name the nodes by."""
     content = read_bytes(path, _BYTES_PER_FILE_BYTE)
     try:
@@ -55,7 +56,9 @@ def read_network(path: Path, dialect: Dialect, id_column: str | None, bipartite:
     except Exception as error:  # the parsers let all kinds through for a damaged file
         kind = extension(path)[1:]
         raise DGIError(f"{path} cannot be read as {kind}: {str(error).strip()}") from error
-    return _from_networkx(path, graph, id_column)
+    network = _from_networkx(path, graph, None if id_column is None else str(id_column))
+    network.edges.dialect = Dialect(encoding=dialect.encoding)
+    return network
 
 
 def _graphml(path: Path, content: bytes, dialect: Dialect) -> Any:
@@ -145,6 +148,7 @@ def _from_networkx(path: Path, graph: Any, id_column: str | None) -> Network:
         ),
         from_records(path, nodes, lambda row: f"node {[*graph][row]!r}"),
         graph.is_directed(),
+        key or "id",
     )
 
 
@@ -165,11 +169,11 @@ def _from_matrix_market(path: Path, content: bytes, bipartite: bool) -> Network:
     if bipartite:
         sides = (("source", rows), ("target", columns))
         ids = [f"{side}:{number}" for side, count in sides for number in range(1, count + 1)]
-    nodes = Held(path, pa.table({"id": ids}))
+    nodes = MemoryTable(path, pa.table({"id": ids}))
     return Network(_Entries(path, pa.table(edges | weights)), nodes, symmetry == "general")
 
 
-class _Entries(Held):
+class _Entries(MemoryTable):
     def place(self, row: int) -> str:
         source, target = (self._columns[name][row] for name in ("source", "target"))
         return f"entry ({source}, {target})"

@@ -1,13 +1,15 @@
 """Choosing a reader by a file's extension, or by the type of a table in memory."""
 
+from __future__ import annotations
+
 import io
 import os
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +17,22 @@ import pyarrow.parquet
 import scipy.sparse as sp
 
 from dgi.errors import DGIError
-from dgi.io.tables.dialect import Dialects
-from dgi.io.tables.files import extension, is_gzipped, read_bytes
+from dgi.io.tables.dialect import Dialect
+from dgi.io.tables.files import extension, is_gzipped, path_of, read_bytes
+from dgi.io.tables.grid import Grid
+from dgi.io.tables.header import find_table
 from dgi.io.tables.records import read_json
+from dgi.io.tables.roles import Name
 from dgi.io.tables.sheet import Sheet
-from dgi.io.tables.table import PART_CELLS, Held, Table, flattened
+from dgi.io.tables.table import CHUNK_CELLS, MemoryTable, Table, check_width, flattened
 from dgi.io.tables.text import Text
 from dgi.memory import require_memory
+from dgi.typing import PathLike
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TableSource: TypeAlias = "PathLike | pd.DataFrame | pa.Table | Mapping[str, Any]"
 
 MAX_MATRIX_COLUMNS = 1_000_000
 _UNREAD = {
@@ -36,12 +47,20 @@ _UNREAD = {
 }
 
 
-def open_table(source: Any, dialects: Dialects, role: str) -> Table:
-    """A file, a DataFrame or an Arrow table. `role` is "edge", "node" or the like."""
-    if not isinstance(source, str | os.PathLike):
+def open_table(source: TableSource, dialect: Dialect, role: str, named: Collection[Name]) -> Table:
+    """Open a table whose rows start with one id. `named` has columns that its header may have."""
+    return find_table(open_file(source, dialect, role), named)
+
+
+def open_file(source: TableSource, dialect: Dialect, role: str) -> Grid | Table:
+    """Open a file, a DataFrame or an Arrow table. `role` is "edge", "node" or the like.
+
+    Text and sheets come back as a `Grid`, in which `find_table` must still find the header.
+    """
+    path = path_of(source)
+    if path is None:
         return _in_memory(source, Path(f"the {role} table"))
-    path = Path(source)
-    kind, dialect = extension(path), dialects.of(path)
+    kind = extension(path)
     if kind in _UNREAD:
         raise DGIError(f"{path} cannot be read as a table of {role}s; {_UNREAD[kind]}")
     if kind in (".parquet", ".pq"):
@@ -110,26 +129,27 @@ def _stored_matrix(path: Path) -> tuple[Any, Any]:
 
 class _Parquet(Table):
     def __init__(self, path: Path) -> None:
-        super().__init__(path)
         path.stat()  # for a plain error about a missing file
         self._source = pa.py_buffer(read_bytes(path, 3)) if is_gzipped(path) else path
         try:
             schema = pyarrow.parquet.read_schema(self._source)
         except (pa.ArrowException, OSError) as error:
             raise DGIError(f"{path} cannot be read as Parquet: {error}") from error
-        self.check_width(len(schema))
+        check_width(path, len(schema))
         self._order = _index_first(flattened(schema.empty_table()).column_names)
         # pandas stores an index of evenly spaced integers in the metadata alone.
         indexes = (schema.pandas_metadata or {}).get("index_columns", [])
         ranges = [index for index in indexes if isinstance(index, dict)]
         self._ranges = [index for index in ranges if index["name"] not in schema.names]
-        self.name_columns([*(str(i["name"] or "") for i in self._ranges), *self._order.values()])
+        super().__init__(
+            path, [*(str(i["name"] or "") for i in self._ranges), *self._order.values()]
+        )
 
     def batches(self) -> Iterator[pa.Table]:
         try:
             with pyarrow.parquet.ParquetFile(self._source, pre_buffer=False) as file:
                 start = 0
-                for batch in file.iter_batches(PART_CELLS // max(len(self.names), 64) + 1):
+                for batch in file.iter_batches(CHUNK_CELLS // max(len(self.names), 64) + 1):
                     rows = np.arange(start, start := start + len(batch))
                     own = flattened(pa.table(batch)).select([*self._order]).columns
                     ranges = [index["start"] + index["step"] * rows for index in self._ranges]
@@ -148,7 +168,7 @@ def _in_memory(source: Any, path: Path) -> Table:
     pandas = sys.modules.get("pandas")
     if pandas is None or not isinstance(source, pandas.DataFrame):
         try:
-            return Held(path, pa.table(source))
+            return MemoryTable(path, pa.table(source))
         except (TypeError, ValueError) as error:
             kind = type(source).__name__
             raise DGIError(f"{path} must be a path or a DataFrame, not {kind}") from error
@@ -160,7 +180,7 @@ def _in_memory(source: Any, path: Path) -> Table:
     return _Frame(path, pa.table([_from_pandas(values) for _, values in named], names))
 
 
-class _Frame(Held):
+class _Frame(MemoryTable):
     def place(self, row: int) -> str:
         return f"iloc {row}"
 

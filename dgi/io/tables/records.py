@@ -11,7 +11,7 @@ import pyarrow as pa
 from dgi.errors import DGIError
 from dgi.io.tables.dialect import Dialect
 from dgi.io.tables.files import extension, open_text
-from dgi.io.tables.table import MAX_COLUMNS, Held
+from dgi.io.tables.table import MAX_COLUMNS, MemoryTable
 from dgi.memory import require_memory
 
 _BYTES_PER_JSON_BYTE = 20
@@ -21,19 +21,19 @@ _AS_WRITTEN: dict[str, Any] = {"parse_int": str, "parse_float": str, "parse_cons
 
 def from_records(
     path: Path, records: Sequence[Mapping[str, Any]], place: Callable[[int], str]
-) -> Held:
+) -> MemoryTable:
     """Each column is text, or lists of text."""
     names = [*dict.fromkeys(chain.from_iterable(records))]
     if len(names) > MAX_COLUMNS:
         raise DGIError(f"{path} has over {MAX_COLUMNS:,} different keys; list tags under one key")
     require_memory(16 * len(names) * len(records), f"reading {path}", "list tags under one key")
     columns = {str(name): _column([record.get(name) for record in records]) for name in names}
-    table = Held(path, pa.table(columns), place)
+    table = MemoryTable(path, pa.table(columns), place)
     table.decimal = "."
     return table
 
 
-def read_json(path: Path, dialect: Dialect) -> Held:
+def read_json(path: Path, dialect: Dialect) -> MemoryTable:
     """Lines or a list of objects, or a map from an id to its tags or to an object."""
     size = _BYTES_PER_JSON_BYTE * path.stat().st_size
     require_memory(size, f"reading {path}", "save it as CSV or Parquet")
@@ -63,7 +63,9 @@ def read_json(path: Path, dialect: Dialect) -> Held:
         raise DGIError(f'{path}, {place(row)}: expected an object, such as {{"id": "a", "x": 1}}')
     if {*map(type, chain.from_iterable(map(dict.values, records)))} & {dict, _Pairs}:
         records = [dict(_flat(record)) for record in records]
-    return from_records(path, records, place)
+    table = from_records(path, records, place)
+    table.dialect = Dialect(encoding=dialect.encoding)
+    return table
 
 
 class _Pairs(dict[str, Any]):

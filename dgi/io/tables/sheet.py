@@ -5,6 +5,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date, time
 from itertools import islice
 from pathlib import Path
@@ -26,18 +27,18 @@ class Sheet(Grid):
     unit = "row"
 
     def __init__(self, path: Path, dialect: Dialect, role: str) -> None:
-        self._rows = _read(path, dialect, role)
+        sheet, self._rows = _read(path, dialect, role)
         width = max((len(row.cells) for row in self._rows), default=0)
         require_memory(8 * width * len(self._rows), f"reading {path}", "clear its farthest cells")
         for row in self._rows:
             row.cells.extend([""] * (width - len(row.cells)))
-        super().__init__(path, dialect)
+        super().__init__(path, replace(dialect, sheet=sheet))
 
     def rows(self) -> Iterator[Row]:
         return iter(self._rows)
 
 
-def _read(path: Path, dialect: Dialect, role: str) -> list[Row]:
+def _read(path: Path, dialect: Dialect, role: str) -> tuple[str, list[Row]]:
     import openpyxl  # it refuses XML entities, as defusedxml is installed
 
     content = io.BytesIO(read_bytes(path, 1))
@@ -53,7 +54,8 @@ def _read(path: Path, dialect: Dialect, role: str) -> list[Row]:
                 chosen = _only_sheet(path, sheets, role)
             else:
                 chosen = require_known(f"sheet in {path}:", dialect.sheet, sheets)
-            return [row for row in _filled(sheets[chosen]) if row.line > dialect.skip_rows]
+            skipped = dialect.skip_rows or 0
+            return chosen, [row for row in _filled(sheets[chosen]) if row.line > skipped]
     except DGIError:
         raise
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -16,65 +17,82 @@ import pyarrow.compute as pc
 
 from dgi.errors import DGIError
 from dgi.features.cells import CellError, as_text, flags, in_column, is_text, refuse
-from dgi.io.spreadsheet import unescape
+from dgi.io.tables.dialect import Dialect
 from dgi.io.tables.files import either_flag
+from dgi.storage.spreadsheet import unescape
 
 MAX_COLUMNS = 50_000
-PART_CELLS = 1 << 21
+CHUNK_CELLS = 1 << 21
 
 
 class Table(ABC):
-    """`decimal` is as in `features.Column`. A table that is no file has only a name as `path`."""
+    """Rows under the column `names`. A table that is no file has only a name as its `path`."""
 
-    decimal: str | None = None
+    decimal: str | None = None  # as in `features.Column`
+    dialect = Dialect()  # how its file is written, with all that was found out
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.names = path, list[str]()
+    def __init__(self, path: Path, names: Sequence[str]) -> None:
+        check_width(path, len(names))
+        self.path = path
+        self.names = [name.strip() or f"Unnamed: {place}" for place, name in enumerate(names)]
+        if names and not names[0].strip():  # where pandas and R write the rows' own names
+            self.names[0] = ""
+        self.positions = {name: place for place, name in enumerate(self.names)}
+        if len(self.positions) < len(names):
+            repeated, _ = Counter(self.names).most_common(1)[0]
+            raise DGIError(f"{path} repeats the column name {repeated!r}; rename one")
+        self._after_head: Iterator[Chunk] | None = None
 
     @abstractmethod
     def batches(self) -> Iterator[pa.Table]:
-        """The rows, with columns in the order of `names`."""
+        """Yield the rows in pieces of any size, with columns in the order of `names`."""
 
     @property
     def has_header(self) -> bool:
-        """Otherwise its columns are named by their positions."""
+        """Whether the file names its columns. Otherwise their names are their positions."""
         return True
 
     def place(self, row: int) -> str:
-        """Where a row is, for error messages: it may take a second read."""
+        """Say where a row is, for an error message. It may take a second read."""
         return f"row {row + 1}"
 
-    def name_columns(self, names: Sequence[str]) -> None:
-        self.check_width(len(names))
-        # A blank name stays blank only in front, where pandas and R write the rows' own names.
-        self.names = [name.strip() or f"Unnamed: {at}" * bool(at) for at, name in enumerate(names)]
-        for name, count in Counter(self.names).most_common(1):
-            if count > 1:
-                raise DGIError(f"{self.path} repeats the column name {name!r}; rename one")
+    @cached_property
+    def head(self) -> Chunk:
+        """The first chunk. The next call of `chunks` goes on from it, and so reads no row twice."""
+        self._after_head = self._read_chunks()
+        return next(self._after_head)
 
-    def check_width(self, columns: int) -> None:
-        if columns > MAX_COLUMNS:
-            raise DGIError(
-                f"{self.path} has {columns:,} columns, over the limit of {MAX_COLUMNS:,}; "
-                "save the features as a .npy or sparse .npz matrix"
-            )
+    @cached_property
+    def whole(self) -> Chunk:
+        """All the rows, as one chunk."""
+        return Chunk(self, 0, pa.concat_tables(chunk.columns for chunk in self.chunks()))
 
-    def parts(self, whole: bool = False) -> Iterator[Part]:
-        """There is always one."""
-        start, rows, held = 0, 0, []
+    def chunks(self) -> Iterator[Chunk]:
+        """Yield the rows, about two million cells at a time. An empty table yields one chunk."""
+        rest = self._after_head
+        self._after_head = None
+        return self._read_chunks() if rest is None else chain([self.head], rest)
+
+    def _read_chunks(self) -> Iterator[Chunk]:
+        start = 0
+        rows = 0
+        pending = []
         for batch in self.batches():
-            held.append(batch)
-            if (rows := rows + len(batch)) * len(self.names) >= PART_CELLS and not whole:
-                yield Part(self, start, pa.concat_tables(held))
-                start, rows, held = start + rows, 0, []
+            pending.append(batch)
+            rows += len(batch)
+            if rows * len(self.names) >= CHUNK_CELLS:
+                yield Chunk(self, start, pa.concat_tables(pending))
+                start += rows
+                rows = 0
+                pending = []
         if rows or not start:
             nothing = pa.table({name: pa.array([], pa.large_string()) for name in self.names})
-            yield Part(self, start, pa.concat_tables(held) if held else nothing)
+            yield Chunk(self, start, pa.concat_tables(pending) if pending else nothing)
 
     def mentions(self, ids: Collection[str]) -> bool:
         """Whether any cell below the first row is one of `ids`."""
         wanted = pa.array(ids, pa.large_string())
-        columns = (part.cells(name) for part in self.parts() for name in self.names)
+        columns = (chunk.cells(name) for chunk in self._read_chunks() for name in self.names)
         texts = (as_text(cells) for cells in columns if is_text(cells))
         return any(flags(pc.is_in(cells, wanted)).any() for cells in texts)
 
@@ -84,23 +102,19 @@ class Table(ABC):
             remedy = f"; pass {either_flag(self.path, error.flag, '.,')}"
         return DGIError(f"{self.path}, {self.place(row)}: {error}{remedy}")
 
-    @cached_property
-    def positions(self) -> dict[str, int]:
-        return {name: at for at, name in enumerate(self.names)}
 
-
-class Held(Table):
+class MemoryTable(Table):
     """Typed columns in memory. `place` gives a row's line, or what else to call it."""
 
     def __init__(
         self, path: Path, columns: pa.Table, place: Callable[[int], str] | None = None
     ) -> None:
-        super().__init__(path)
-        self._columns, self._place = flattened(columns), place
-        self.name_columns(self._columns.column_names)
+        self._columns = flattened(columns)
+        self._place = place
+        super().__init__(path, self._columns.column_names)
 
     def batches(self) -> Iterator[pa.Table]:
-        step = PART_CELLS // max(len(self.names), 1) + 1
+        step = CHUNK_CELLS // max(len(self.names), 1) + 1
         return (self._columns.slice(at, step) for at in range(0, len(self._columns), step))
 
     def place(self, row: int) -> str:
@@ -108,7 +122,7 @@ class Held(Table):
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class Chunk:
     """The rows of `table` from `start` on."""
 
     table: Table
@@ -117,6 +131,10 @@ class Part:
 
     def __len__(self) -> int:
         return int(self.columns.num_rows)
+
+    def first(self, count: int) -> Chunk:
+        """Return the first `count` rows."""
+        return Chunk(self.table, self.start, self.columns[:count])
 
     def cells(self, name: str) -> pa.Array:
         cells = self.columns.column(self.table.positions[name])
@@ -157,6 +175,15 @@ class Part:
             if not np.frombuffer(texts.buffers()[2] or b"", np.uint8).all():
                 refuse(cells, pc.match_substring(texts, "\0"), "has a NUL, which no id may have")
             return unescape(texts) if escaped else texts
+
+
+def check_width(path: Path, columns: int) -> None:
+    """Fail if a table has more columns than the limit."""
+    if columns > MAX_COLUMNS:
+        raise DGIError(
+            f"{path} has {columns:,} columns, over the limit of {MAX_COLUMNS:,}; "
+            "save the features as a .npy or sparse .npz matrix"
+        )
 
 
 def flattened(columns: pa.Table) -> pa.Table:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -18,7 +19,7 @@ from dgi.errors import DGIError
 from dgi.features.cells import flags
 from dgi.io.tables.dialect import Dialect
 from dgi.io.tables.files import encoding_of, extension, flag, is_gzipped, open_text
-from dgi.io.tables.grid import COMMENT_MARKS, Grid, Row
+from dgi.io.tables.grid import COMMENT_MARKS, Grid, GridTable, Row
 
 MAX_LINE = 1 << 22
 # Arrow cannot read a line that is longer than its block, and holds 32 blocks that it read ahead.
@@ -32,15 +33,16 @@ _ATTRIBUTES = re.compile(r" (\{(?:'.*)?\})\s*$")
 
 class Text(Grid):
     def __init__(self, path: Path, dialect: Dialect) -> None:
-        self.path, self.dialect, self._top = path, dialect, dialect.skip_rows
+        self.path, self.dialect, self._top = path, dialect, dialect.skip_rows or 0
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
         comment, sample = self._first_lines()
         self.delimiter = dialect.delimiter or self._sniffed(sample)
         if comment:
-            self.remark = [
+            self.last_comment = [
                 cell.strip(' "') for cell in comment.split(self.delimiter.strip(" ") or None)
             ]
-        super().__init__(path, dialect)
+        encoding = encoding_of(path, dialect)
+        super().__init__(path, replace(dialect, delimiter=self.delimiter, encoding=encoding))
         self._fast_delimiter = self._for_arrow(sample)
         if self.delimiter == ";":  # as in the countries where 1.234 is over a thousand
             self.decimal = self.decimal or "?"
@@ -48,18 +50,18 @@ class Text(Grid):
     def rows(self) -> Iterator[Row]:
         return self._split(self._lines(), self._top)
 
-    def batches(self) -> Iterator[pa.Table]:
+    def batches(self, table: GridTable) -> Iterator[pa.Table]:
         done = 0
-        if self._fast_delimiter and self.first_line < float("inf"):
+        if self._fast_delimiter and table.first_line < float("inf"):
             try:
-                for batch in self._fast_batches():
+                for batch in self._fast_batches(table):
                     done += len(batch)
                     yield batch
             except (pa.ArrowInvalid, OSError):
                 pass  # the parser below reads on, or names the line, which Arrow does not
             else:
                 return
-        yield from self._batched(islice(self._data(), done, None))
+        yield from table.parsed_batches(done)
 
     def mentions(self, ids: Collection[str], below: int = 0) -> bool:
         """A search of the raw text rules most ids out, far faster than parsing it."""
@@ -143,13 +145,15 @@ class Text(Grid):
             return [*next(self._parser([line.strip().replace("\t", " ")])), *attributes]
         return line.split() + attributes
 
-    def _is_remark(self, cells: Sequence[str]) -> bool:
-        return not cells[0].strip("#%") if self.delimiter == " " else super()._is_remark(cells)
+    def is_surely_comment(self, cells: Sequence[str]) -> bool:
+        return (
+            not cells[0].strip("#%") if self.delimiter == " " else super().is_surely_comment(cells)
+        )
 
-    def _ragged(self, cells: int) -> str:
+    def ragged_advice(self) -> str:
         named = {"\t": "tab", " ": "space"}.get(self.delimiter, self.delimiter)
         options = f"--skip-rows past a title, or --delimiter if it is not {named!r}"
-        return f"{super()._ragged(cells)}; fix the line, or pass {options}"
+        return f"; fix the line, or pass {options}"
 
     def _for_arrow(self, sample: list[str]) -> str | None:
         """The delimiter with which Arrow reads what `rows` does, if there is one."""
@@ -160,17 +164,17 @@ class Text(Grid):
         single = all(line.split() == line.split(" ") for line in sample[len(sample) // 2 :])
         return " " if single else None
 
-    def _fast_batches(self) -> Iterator[pa.Table]:
+    def _fast_batches(self, table: GridTable) -> Iterator[pa.Table]:
         options = (
             pyarrow.csv.ReadOptions(
-                block_size=_BLOCK_BYTES, skip_rows=self.first_line - 1, column_names=self.names
+                block_size=_BLOCK_BYTES, skip_rows=table.first_line - 1, column_names=table.names
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self._fast_delimiter,
                 quote_char='"' if self.dialect.quotes else False,
                 newlines_in_values=True,
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(self.names, pa.large_string())),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(table.names, pa.large_string())),
         )
         quotes_checked = False
         with pa.input_stream(self.path, "gzip" if is_gzipped(self.path) else None) as stream:
@@ -178,10 +182,10 @@ class Text(Grid):
                 content = b"".join(column.buffers()[2] or b"" for column in batch.columns)
                 # Arrow lets a quote that is never closed swallow the rows after it.
                 if not quotes_checked and (b"\n" in content or b"\r" in content):
-                    quotes_checked = all(self._data())
+                    quotes_checked = all(table.data_rows())
                 if self._arrow_differs(batch, content):
                     raise pa.ArrowInvalid
-                yield pa.table(self._without_other_rows(batch))
+                yield pa.table(self._without_other_rows(table, batch))
 
     def _arrow_differs(self, batch: pa.RecordBatch, content: bytes) -> bool:
         """It keeps quotes that follow a space, and takes each space for a delimiter."""
@@ -191,7 +195,7 @@ class Text(Grid):
             return False
         return any(flags(pc.match_substring_regex(c, '^ +"')).any() for c in batch.columns)
 
-    def _without_other_rows(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+    def _without_other_rows(self, table: GridTable, batch: pa.RecordBatch) -> pa.RecordBatch:
         """Ask `is_data` about the few rows whose first byte leaves a doubt."""
         first = batch.column(0)
         _, offsets, text = first.buffers()
@@ -199,11 +203,11 @@ class Text(Grid):
         initials = np.frombuffer(b"".join([text or b"", b" "]), np.uint8)[starts[:-1]]
         marks = np.frombuffer("".join(chain(" \t", COMMENT_MARKS)).encode(), np.uint8)
         doubtful = np.isin(initials, marks) | (np.diff(starts) == 0)
-        doubtful |= flags(pc.equal(first, self.names[0])) & self.has_header
+        doubtful |= flags(pc.equal(first, table.names[0])) & table.has_header
         if not doubtful.any():
             return batch
         rows = zip(*(column.to_pylist() for column in batch.filter(doubtful).columns), strict=True)
-        if None in (verdicts := [self.is_data(cells) for cells in rows]):
+        if None in (verdicts := [table.is_data(cells) for cells in rows]):
             raise pa.ArrowInvalid
         doubtful[doubtful] = [not verdict for verdict in verdicts]
         return batch.filter(~doubtful)

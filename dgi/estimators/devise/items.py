@@ -1,0 +1,55 @@
+"""DeViSE's inputs, with their ids."""
+
+import os
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import scipy.sparse as sp
+
+from dgi.estimators.rows import Rows
+from dgi.graph import Graph, as_graph, is_graph
+from dgi.io import read_embeddings
+from dgi.io.images import Images, folders_of
+from dgi.io.media import IMAGES
+
+
+class Items(NamedTuple):
+    ids: Sequence[str]
+    data: Any  # a Graph, Images or Rows
+
+    @property
+    def named(self) -> bool:
+        """Whether the ids are the input's own, and not mere row numbers."""
+        return not isinstance(self.data, Rows) or self.data.ids is not None
+
+    def folders(self) -> dict[str, str]:
+        """Of images, or of their vectors."""
+        pictured = all(name.lower().endswith(IMAGES) for name in self.ids)
+        return folders_of(self.ids) if pictured else {}
+
+    def columns(self) -> Collection[str]:
+        """Those that features come from."""
+        if isinstance(self.data, Graph):
+            return self.data.nodes.encoding.names if self.data.nodes.encoding else ()
+        return getattr(self.data, "columns", None) or ()
+
+
+def as_items(inputs: Any) -> Items:
+    if isinstance(inputs, Items):
+        return inputs
+    if isinstance(inputs, str | os.PathLike):
+        (path := Path(inputs)).stat()  # for a plain error about a missing file
+        pictured = path.is_dir() or path.suffix.lower() in IMAGES
+        inputs = Images.at(path) if pictured else read_embeddings(path)
+    first = inputs[0] if isinstance(inputs, list | tuple) and inputs else None
+    if isinstance(first, str | os.PathLike):
+        inputs = Images([*map(str, inputs)], inputs)
+    elif hasattr(first, "getexif"):  # PIL's images
+        inputs = Images([*map(str, range(len(inputs)))], inputs)
+    elif is_graph(inputs) and not sp.issparse(inputs):  # as in scikit-learn, that holds features
+        inputs = as_graph(inputs)
+    if isinstance(inputs, Images | Graph):
+        return Items(inputs.ids, inputs)
+    rows = Rows.of("the inputs", inputs)
+    return Items(rows.ids or [*map(str, range(len(rows.values)))], rows)

@@ -1,0 +1,173 @@
+"""Fitting a graph encoder, whatever its objective, and embedding nodes with it."""
+
+from __future__ import annotations
+
+import logging
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from dgi.batches import Batches
+from dgi.devices import seeded
+from dgi.errors import DGIError
+from dgi.estimators.base import ModelT, SettingsT
+from dgi.estimators.embedder import Embedder, InputT, VectorChunks, as_vectors, joined
+from dgi.graph import Graph, GraphLike, Preprocessor
+from dgi.graph.device import GraphSource, Sweep
+from dgi.memory import require_memory
+from dgi.nn import Encoder
+from dgi.train import Checkpoint
+from dgi.typing import Ids, Integers, PathLike, Record, Vectors
+
+log = logging.getLogger(__name__)
+
+# A weight comes with its gradient, Adam's two moments and the best weight so far.
+_BYTES_PER_WEIGHT = 20
+
+
+class GraphEstimator(Embedder[SettingsT, ModelT, InputT]):
+    """An estimator whose model holds a graph `Encoder`. `preprocessor_` prepares its input."""
+
+    preprocessor_: Preprocessor
+
+    def fit_graph(
+        self, graph: Graph, checkpoint: PathLike | None = None, resume: bool = False
+    ) -> GraphSource:
+        """Train from the start. The result stands for `graph` in `embed`, already prepared."""
+        require_edges(graph)
+        settings = self._graph_settings()
+        if settings.steps != 0:
+            log.info("fitting %r to %r on %s", self, graph, self.device)
+        saved = self._open_checkpoint(checkpoint, resume)
+        preprocessor, graph = self._fit_preprocessor(graph, settings)
+        source = GraphSource(graph, preprocessor, self.device)
+        with seeded(settings.seed, self.device):
+            model, settings = self._new_model(settings, source)
+            encoder = self._encoder_of(model)
+            if saved and saved.state:
+                encoder.set_constants(saved.record["encoder_constants"])
+            model.to(self.device)
+            source.load(encoder.dense_features)
+            encoder.prepare(source)
+            losses = self._train_on_graph(model, source, settings, saved)
+            encoder.calibrate(source)
+        self.workers.follow(model)
+        self.preprocessor_ = preprocessor
+        self._keep(model, losses, settings)
+        return source
+
+    def prepare(self, graph: GraphLike | GraphSource) -> GraphSource:
+        """Give a graph the features that the fitted model reads, once for several calls."""
+        self._require_fitted()
+        if not isinstance(graph, GraphSource):
+            return GraphSource(self.preprocessor_.apply(graph), self.preprocessor_, self.device)
+        if graph.preprocessor is not self.preprocessor_ or graph.device != self.device:
+            raise DGIError("the graph was prepared for another fit or device; pass it as it was")
+        return graph
+
+    @abstractmethod
+    def _graph_settings(self) -> SettingsT:
+        """Return the settings for a new fit to a graph."""
+
+    @abstractmethod
+    def _fit_preprocessor(self, graph: Graph, settings: SettingsT) -> tuple[Preprocessor, Graph]:
+        """Call `Preprocessor.fit` as the settings ask."""
+
+    @abstractmethod
+    def _new_model(self, settings: SettingsT, source: GraphSource) -> tuple[ModelT, SettingsT]:
+        """Return untrained modules, and the settings with the widths of the user's own."""
+
+    @abstractmethod
+    def _encoder_of(self, model: ModelT) -> Encoder: ...
+
+    @abstractmethod
+    def _batches(self, model: ModelT, source: GraphSource, settings: SettingsT) -> Batches: ...
+
+    def _train_on_graph(
+        self, model: ModelT, source: GraphSource, settings: SettingsT, saved: Checkpoint | None
+    ) -> list[float]:
+        if settings.steps == 0:
+            model.eval()
+            return []
+        batches = self._batches(model, source, settings)
+        if saved:
+            run = self._run_description(settings, graph=source.graph.digest(), batch=batches.size)
+            saved.describe(run, encoder_constants=self._encoder_of(model).get_constants())
+        settings = self._in_steps(settings, batches)
+        if settings.steps is None:
+            epoch = min(batches.per_epoch, batches.patience_steps)
+            settings = replace(settings, patience=settings.patience * epoch)
+        return self._train(model, batches, settings, saved)
+
+    @torch.no_grad()
+    def _node_vectors(
+        self, source: GraphSource, dim: int, scratch: Path | None, rows: Integers | None
+    ) -> Iterator[Vectors]:
+        """Yield the exact vectors of all nodes, or of the distinct `rows`, in order."""
+        if rows is None:
+            require_room(source.graph, dim)
+        encoder = self._encoder_of(self.model_).eval()
+        sweep = Sweep(source, encoder.hops, dim, rows, scratch, self.workers.map)
+        yield from map(as_vectors, sweep.chunks(encoder.stream(sweep)))
+
+    def _statistics(self) -> tuple[Record, dict[str, Tensor]]:
+        record, arrays = self.preprocessor_.state()
+        record["encoder_constants"] = self._encoder_of(self.model_).get_constants()
+        return record, {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+    def _restore_preprocessor(
+        self, record: Record, tensors: dict[str, Tensor], scaling: str
+    ) -> None:
+        names = [name for name in tensors if name.startswith("scaling.")]
+        arrays = {name: tensors.pop(name).numpy() for name in names}
+        self.preprocessor_ = Preprocessor.restore(record, arrays, scaling)
+
+
+def by_id(
+    graph: Graph, ids: Ids, dim: int, vectors_of: Callable[[Integers | None], Iterable[Vectors]]
+) -> VectorChunks:
+    """Return the vectors of `ids`. `vectors_of` gives those of distinct rows, or of all."""
+    if ids is None:
+        return VectorChunks(graph.ids, dim, iter(vectors_of(None)))
+    rows = np.array(graph.rows(ids), np.int64)
+    distinct, order = np.unique(rows, return_inverse=True)
+    found = joined(vectors_of(distinct) if len(rows) else [], len(distinct), dim)
+    return VectorChunks([graph.ids[row] for row in rows], dim, iter([found[order]]))
+
+
+def pooled(chunks: Iterable[Vectors], sizes: Integers, dim: int, mean: bool) -> Vectors:
+    """Return the sum or the mean over each run of `sizes` rows, [len(sizes), dim]."""
+    totals = np.zeros((len(sizes), dim))
+    graph_of_row = np.repeat(np.arange(len(sizes)), sizes)
+    for chunk in chunks:
+        graphs, graph_of_row = np.split(graph_of_row, [len(chunk)])
+        members = sp.csr_array((np.ones(len(chunk)), (graphs - graphs[0], np.arange(len(chunk)))))
+        totals[graphs[0] : graphs[-1] + 1] += members @ chunk
+    return (totals / sizes[:, None] if mean else totals).astype(np.float32)
+
+
+def require_edges(graph: Graph) -> None:
+    """Fail if there is no edge to learn from."""
+    if not graph.num_edges:
+        raise DGIError(
+            "the graph has no edges between different nodes, so there is nothing to learn"
+        )
+
+
+def require_room(graph: Graph, dim: int) -> None:
+    """Fail unless two tables as wide as the vectors fit in memory, or the graph is in a folder."""
+    if not graph.mapped:
+        remedy = "lower dim, or stream the graph into a folder with dgi convert"
+        require_memory(8 * graph.num_nodes * dim, f"embedding {graph.num_nodes:,} nodes", remedy)
+
+
+def require_room_to_train(features: int, dim: int) -> None:
+    """Fail unless a first layer of that shape fits in memory with its optimiser."""
+    job = f"training on {features:,} features"
+    require_memory(_BYTES_PER_WEIGHT * features * dim, job, "lower dim")

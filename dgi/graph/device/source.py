@@ -1,0 +1,59 @@
+"""Where a model gets a graph's features and edges from."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dgi.devices import fits
+from dgi.graph.device.view import Adjacency, View, as_table
+from dgi.graph.graph import Graph
+from dgi.graph.preprocessor import Preprocessor
+from dgi.ops import Table, take
+from dgi.typing import Index
+
+
+class GraphSource:
+    """A graph that `preprocessor` has prepared, for a model on `device`.
+
+    It starts out where it is, in memory or in a folder, and only the rows that are asked for get
+    scaled and moved. Once it is *resident*, all of it is on the device.
+    """
+
+    def __init__(self, graph: Graph, preprocessor: Preprocessor, device: torch.device) -> None:
+        self.graph = graph
+        self.edges = graph.edges
+        self.num_nodes = graph.num_nodes
+        self.preprocessor = preprocessor
+        self.device = device
+        self._view: View | None = None
+
+    @property
+    def resident(self) -> bool:
+        """Whether all of the graph is on the device."""
+        return self._view is not None
+
+    @property
+    def sampling_device(self) -> torch.device:
+        """Where neighbours are drawn."""
+        return self.device if self.resident else torch.device("cpu")
+
+    def load(self, dense: bool = False) -> None:
+        """Make the graph resident, unless it is in a folder or too large."""
+        size = 8 * self.graph.features.size + 16 * self.graph.num_edges
+        if not self.graph.mapped and fits(size, self.device):
+            view = self.view()
+            self._view = View(view.table.to_dense(), view.adjacency) if dense else view
+
+    def view(self) -> View:
+        """Return the whole graph as one batch, which makes it resident."""
+        if self._view is None:
+            table = as_table(self.preprocessor.scaled(self.graph), self.device)
+            self._view = View(table, Adjacency(self.edges, self.device))
+        return self._view
+
+    def features(self, nodes: Index | Tensor) -> Table:
+        """Return the scaled features of some nodes on the device, [nodes, width]."""
+        if self._view is not None:
+            return take(self._view.table, nodes)
+        rows = np.asarray(nodes.cpu()) if isinstance(nodes, Tensor) else nodes
+        return as_table(self.preprocessor.scaled(self.graph, rows), self.device)

@@ -1,0 +1,152 @@
+"""Exact inference, layer by layer and a chunk of nodes at a time."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from dgi.graph.device.hop import Hop, Kind
+from dgi.graph.device.source import GraphSource
+from dgi.ops import Table, padded, padded_width, product, read_only
+from dgi.typing import Index, Integers
+
+# A table that need not exist whole: a function that computes the rows that it is asked for.
+Lazy = Callable[[slice], Tensor]
+# Runs a `Lazy` on chunks, and yields the results in order. Several workers may share the chunks.
+Runner = Callable[[Lazy, Sequence[slice]], Iterator[Tensor]]
+
+CHUNK_VALUES = 1 << 23
+CHUNK_EDGES = 1 << 23
+SPILL_BYTES = 1 << 29
+
+
+class Sweep:
+    """Computes tables of nodes, a chunk of rows at a time.
+
+    Its rows are the distinct nodes `wanted`, then their neighbours, and so on for `hops` hops. So
+    the nodes within any *reach* of those wanted are the first `counts[reach]` rows. With no
+    `wanted`, the rows are all the nodes in their order.
+
+    `width`, that of the widest table, sizes the chunks. Of a graph in a folder, large tables go to
+    nameless files in the folder `scratch`, or in the system's temporary folder.
+    """
+
+    def __init__(
+        self,
+        source: GraphSource,
+        hops: int,
+        width: int,
+        wanted: Integers | None = None,
+        scratch: Path | None = None,
+        run: Runner = map,
+    ) -> None:
+        self.source = source
+        self.hops = hops
+        self.scratch = scratch
+        self._run = run
+        self._chunk_rows = max(CHUNK_VALUES // width, 1)
+        self._last_hop: tuple[object, Hop] | None = None
+        self._last_features: tuple[slice, Table] | None = None
+        self._nodes = wanted
+        self._row_of: Integers | None = None
+        self._offsets = source.edges.offsets
+        self.counts = [source.num_nodes] * (hops + 1)
+        if wanted is not None:
+            self._explore(wanted)
+
+    def nodes(self, rows: slice) -> Index:
+        """Return the graph's nodes that are these rows."""
+        return rows if self._nodes is None else self._nodes[rows]
+
+    def features(self, rows: slice) -> Table:
+        """Return the scaled features of these rows, [rows, features]."""
+        if self._last_features is None or self._last_features[0] != rows:
+            self._last_features = rows, self.source.features(self.nodes(rows))
+        return self._last_features[1]
+
+    def degree(self, rows: slice) -> Tensor:
+        """Return the number of edges into each of these rows, [rows, 1]."""
+        degree = self.source.edges.degree(self.nodes(rows))
+        return torch.as_tensor(degree, dtype=torch.float32, device=self.source.device)[:, None]
+
+    def gather(self, kind: Kind, rows: slice, table: Tensor) -> Tensor:
+        """Multiply these rows of a normalised adjacency by a table that reaches a hop further."""
+        key = (rows, len(table), table.device)
+        if self._last_hop is None or self._last_hop[0] != key:
+            edges = self.source.edges
+            hop = Hop.exact(edges, self.nodes(rows), table.device, self._row_of, len(table))
+            self._last_hop = key, hop
+        return product(self._last_hop[1].matrix(kind), table).to(self.source.device)
+
+    def read(self, table: Tensor, rows: slice) -> Tensor:
+        """Return these rows of a stored table, on the device."""
+        return table[rows].to(self.source.device)
+
+    def chunks(self, lazy: Lazy, reach: int = 0) -> Iterator[Tensor]:
+        """Yield the rows of `lazy` for the nodes within `reach` of those wanted, in order."""
+        return self._run(lazy, self._slices(0, self.counts[reach]))
+
+    def store(self, lazy: Lazy, reach: int = 0) -> Tensor:
+        """Return those rows as one table, for `gather` and `read`."""
+        first_row = lazy(slice(0, 1))
+        count = self.counts[reach]
+        size = count * padded_width(first_row) * first_row.element_size()
+        if size > SPILL_BYTES and self.source.graph.mapped:
+            return _spilled(self.chunks(lazy, reach), count, first_row.shape[1], self.scratch)
+        crowded = first_row.is_cuda and 2 * size > torch.cuda.mem_get_info(first_row.device)[0]
+        table = padded(first_row.cpu() if crowded else first_row, count)
+        start = 0
+        for chunk in self.chunks(lazy, reach):
+            table[start : start + len(chunk)] = chunk
+            start += len(chunk)
+        return table
+
+    def _slices(self, start: int, stop: int) -> list[slice]:
+        """Cut a range of rows into chunks with a bounded number of rows and of edges."""
+        offsets = self._offsets
+        slices = []
+        while start < stop:
+            last_edge = min(int(offsets[start]) + CHUNK_EDGES, int(offsets[-1]))
+            fitting = int(offsets.searchsorted(offsets.dtype.type(last_edge), "right")) - 1
+            end = min(stop, start + self._chunk_rows, max(fitting, start + 1))
+            slices.append(slice(start, end))
+            start = end
+        return slices
+
+    def _explore(self, nodes: Integers) -> None:
+        """Number the nodes by their distance from `nodes`, breadth first."""
+        edges = self.source.edges
+        # Zeroed pages cost nothing until they are touched, so these follow the size of the reach.
+        seen = np.zeros(edges.num_nodes, bool)
+        self._row_of = np.zeros(edges.num_nodes, np.int32)
+        seen[nodes] = True
+        self.counts = [len(nodes)]
+        self._offsets = np.r_[0, np.cumsum(edges.degree(nodes))]
+        explored = 0
+        for _ in range(self.hops):
+            found = [nodes]
+            for rows in self._slices(explored, len(nodes)):
+                sources = edges.sources[edges.entries(nodes[rows])]
+                fresh = np.sort(sources[~seen[sources]])
+                found.append(fresh[np.diff(fresh, prepend=-1) > 0])
+                seen[found[-1]] = True
+            explored = len(nodes)
+            nodes = np.concatenate(found)
+            self.counts.append(len(nodes))
+            self._offsets = np.r_[0, np.cumsum(edges.degree(nodes))]
+        self._row_of[nodes] = np.arange(len(nodes))
+        self._nodes = nodes
+
+
+def _spilled(chunks: Iterator[Tensor], count: int, width: int, folder: Path | None) -> Tensor:
+    # Plain writes, since a full disk would crash a process that wrote through a mapping.
+    with tempfile.TemporaryFile(dir=folder) as file:
+        for chunk in chunks:
+            rows = chunk.cpu()
+            file.write(pad(rows, (0, padded_width(rows) - width)).contiguous().numpy().data)
+        file.flush()
+        return read_only(np.memmap(file, np.float32, "r").reshape(count, -1))[:, :width]

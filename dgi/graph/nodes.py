@@ -1,0 +1,112 @@
+"""The features of a graph's nodes, with the raw columns that they were made of."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike
+
+from dgi.errors import DGIError
+from dgi.features import Attributes, Column, Encoding
+from dgi.ids import as_names, require_distinct, rows_named
+from dgi.matrices import checked_features, stacked
+from dgi.typing import Features, Flags, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class NodeFeatures:
+    """`values` is [nodes, columns], and `featureless` flags the rows that are only placeholders.
+
+    Features that were read keep their table's columns as `attributes`, with a row for each node
+    that is not featureless, so that a model can encode them in its own way. `encoding` is the one
+    that gave `values`.
+    """
+
+    values: Features
+    featureless: Flags
+    names: list[str] | None = None
+    attributes: Attributes | None = None
+    encoding: Encoding | None = None
+
+    @classmethod
+    def from_matrix(
+        cls,
+        matrix: ArrayLike | sp.sparray,
+        names: Sequence[str] | None = None,
+        featureless: Flags | None = None,
+    ) -> NodeFeatures:
+        """Check a user's matrix. An Arrow table or a DataFrame brings its own `names`."""
+        values = checked_features(matrix)
+        if names is None:
+            names = getattr(matrix, "column_names", getattr(matrix, "columns", None))
+        if names is not None:
+            names = as_names(list(names))
+            require_distinct("feature name", names, values.shape[1])
+        if featureless is None:
+            featureless = np.zeros(values.shape[0], bool)
+        return cls(values, featureless, names)
+
+    @classmethod
+    def from_attributes(
+        cls, attributes: Attributes, featureless: Flags, encoding: Encoding | None = None
+    ) -> NodeFeatures:
+        """Encode a table's columns with `encoding`, or with one that is fitted to them."""
+        if encoding is None:
+            encoding, values = Encoding.fit(attributes)
+        else:
+            values = encoding.apply(attributes)
+        if not values.shape[1]:
+            values = np.empty((len(featureless), 0))
+        elif featureless.any():
+            table_rows = np.where(featureless, -1, np.cumsum(~featureless) - 1)
+            values = Column(values).take(table_rows).cells
+        checked = cls.from_matrix(values, encoding.feature_names, featureless)
+        return replace(checked, attributes=attributes, encoding=encoding)
+
+    @classmethod
+    def joined(cls, parts: Sequence[NodeFeatures]) -> NodeFeatures:
+        """Put the nodes of several graphs one below another, with one encoding for all."""
+        featureless = np.concatenate([part.featureless for part in parts])
+        tables = [part.attributes for part in parts if part.attributes and part.attributes.columns]
+        if len(tables) == len(parts):
+            return cls.from_attributes(Attributes.joined(tables), featureless)
+        first = parts[0]
+        blocks = []
+        for place, part in enumerate(parts):
+            try:
+                blocks.append(part.values[:, part.matching(first.names, first.values.shape[1])])
+            except DGIError as error:
+                problem = f"graph {place} of the list differs from graph 0"
+                raise DGIError(f"{problem}: {error}") from error
+        return cls.from_matrix(stacked(blocks), first.names, featureless)
+
+    def take(self, rows: Integers) -> NodeFeatures:
+        """Return these rows. Columns are encoded afresh, so the other rows have no say in it."""
+        featureless = self.featureless[rows]
+        if self.attributes is None or not self.attributes.columns:
+            return NodeFeatures.from_matrix(self.values[rows], self.names, featureless)
+        table_rows = np.cumsum(~self.featureless) - 1
+        attributes = self.attributes.take(table_rows[rows[~featureless]])
+        return NodeFeatures.from_attributes(attributes, featureless)
+
+    def encoded_as(self, encoding: Encoding) -> NodeFeatures:
+        """Return the features that a model's encoding makes of the same columns."""
+        if self.encoding is None or self.encoding == encoding:
+            return self
+        if self.attributes is not None:
+            return NodeFeatures.from_attributes(self.attributes, self.featureless, encoding)
+        if self.encoding.plain and encoding.plain:
+            return self
+        raise DGIError("the folder is not encoded as the model needs; use dgi convert --like MODEL")
+
+    def matching(self, names: list[str] | None, width: int) -> slice | list[int]:
+        """Return the columns that a model reads: by name if both have names, or else by place."""
+        if names is not None and self.names is not None and self.names != names:
+            return rows_named(self.names, names, "the graph lacks features that the model reads:")
+        found = self.values.shape[1]
+        if found != width:
+            raise DGIError(f"the model reads {width} features; the graph has {found}")
+        return slice(None)

@@ -1,0 +1,73 @@
+"""A graph in a folder of arrays, which is opened mapped and so may be larger than memory."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from dgi.errors import DGIError
+from dgi.features import Encoding
+from dgi.graph import Edges, Graph, GraphColumns, NodeFeatures
+from dgi.ids import ArrowIds
+from dgi.io.graphs.plan import node_types
+from dgi.typing import PathLike, Record
+
+FORMAT = 1
+MANIFEST = "graph.json"
+
+
+def open_folder(folder: PathLike) -> Graph:
+    """Return the graph that `dgi convert` wrote. Its arrays stay in their files."""
+    manifest = Path(folder, MANIFEST)
+    if not manifest.is_file():
+        raise DGIError(f"{folder} is a folder, but not one that dgi convert wrote")
+    try:
+        record = json.loads(manifest.read_bytes())
+        if record["format"] > FORMAT:
+            raise DGIError(f"{folder} has format {record['format']}; upgrade dgi to read it")
+        return _graph(Path(folder), record)
+    except (KeyError, TypeError, json.JSONDecodeError) as error:
+        raise DGIError(f"{manifest} is damaged: {error}") from error
+
+
+def _graph(folder: Path, record: Record) -> Graph:
+    arrays = {name: _mapped(folder, name, layout) for name, layout in record["arrays"].items()}
+    values = arrays.pop("features")
+    if "feature_offsets" in arrays:
+        offsets = arrays.pop("feature_offsets")
+        shape = (len(offsets) - 1, record["arrays"]["features"]["width"])
+        try:
+            values = sp.csr_array((values, arrays.pop("feature_columns"), offsets), shape)
+            values.check_format()  # neither SciPy's kernels nor ours check an index
+        except ValueError as error:
+            raise DGIError(
+                f"the features in {folder} are damaged; run dgi convert again"
+            ) from error
+    encoding = None if record.get("encoding") is None else Encoding.from_json(record["encoding"])
+    nodes = NodeFeatures(values, arrays.pop("featureless"), record["feature_names"], None, encoding)
+    buffers = (pa.py_buffer(arrays.pop(name)) for name in ("id_offsets", "id_bytes"))
+    ids = pa.LargeStringArray.from_buffers(values.shape[0], *buffers)
+    columns = GraphColumns(**record["columns"])
+    return Graph.from_parts(
+        Edges(record["directed"], **arrays),
+        nodes,
+        given_ids=ArrowIds(ids),
+        columns=columns,
+        folder_digest=int(record["digest"]),
+        **node_types(ids, columns),
+    )
+
+
+def _mapped(folder: Path, name: str, layout: Record) -> NDArray[Any]:
+    path = folder / f"{Path(name).name}.bin"
+    dtype = np.dtype(layout["dtype"])
+    shape = tuple(layout["shape"])
+    if dtype.hasobject or path.stat().st_size != dtype.itemsize * np.prod(shape):
+        raise DGIError(f"{path} is damaged or cut off; run dgi convert again")
+    if 0 in shape:  # an empty file cannot be mapped
+        return np.empty(shape, dtype)
+    return np.asarray(np.memmap(path, dtype, "r", shape=shape))

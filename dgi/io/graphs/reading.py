@@ -1,0 +1,156 @@
+"""From a user's files to a graph in memory, or to an account of how they would be read."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+import pyarrow as pa
+
+from dgi.errors import DGIError, few
+from dgi.graph import Edges, Graph, NodeFeatures, edge_matrix
+from dgi.io.graphs.converting import sampled_encoding
+from dgi.io.graphs.folder import open_folder
+from dgi.io.graphs.loading import describe_features, load
+from dgi.io.graphs.nodes import NodeChunk, labels_of, locating_errors
+from dgi.io.graphs.options import NodeSources, ReadKeywords, ReadOptions, given_keywords
+from dgi.io.graphs.plan import ReadPlan, node_types
+from dgi.io.graphs.plan_file import options_for, plan_as_text
+from dgi.io.graphs.planning import plan_reading
+from dgi.io.labels import Labels
+from dgi.io.tables import TableSource
+from dgi.io.tables.files import extension, path_of
+from dgi.memory import require_memory, total_memory
+from dgi.storage.atomic import atomic_write, check_outputs
+from dgi.typing import Floats, Integers, PathLike
+
+_BYTES_PER_EDGE = 100
+_BYTES_PER_FILE_BYTE = 4
+_TOO_LARGE = "stream it into a folder with dgi convert"
+
+
+def read_graph(
+    edges: TableSource, nodes: NodeSources = None, **keywords: Unpack[ReadKeywords]
+) -> Graph:
+    """Read a graph from files or tables, or map a folder that `convert` wrote.
+
+    Args:
+        edges: A table of edges, a graph file such as GraphML, a graph.toml or a folder. A table is
+            a file, a DataFrame or an Arrow table.
+        nodes: A table, a feature matrix, or a list of them, which are joined by id.
+        **keywords: The reading flags of `dgi embed`. `like=model` reads as that model's files were.
+    """
+    path = path_of(edges)
+    if path is not None and path.is_dir():
+        return _mapped(path, nodes, keywords)
+    return _read(options_for(edges, nodes, keywords))[0]
+
+
+def read_labelled(
+    edges: TableSource,
+    nodes: NodeSources = None,
+    *,
+    exact: bool = False,
+    **keywords: Unpack[ReadKeywords],
+) -> tuple[Graph, Labels | None]:
+    """Return the same graph, and the labels in its label columns. `exact` is as in `Labels.of`."""
+    path = path_of(edges)
+    if path is not None and path.is_dir():
+        return _mapped(path, nodes, keywords), None
+    graph, plan, listed = _read(options_for(edges, nodes, keywords))
+    return graph, labels_of(plan, listed, graph.ids, exact)
+
+
+def inspect(
+    edges: PathLike,
+    nodes: NodeSources = None,
+    output: PathLike | None = None,
+    **keywords: Unpack[ReadKeywords],
+) -> str:
+    """Return how `read_graph` would read these files, as the text of a graph.toml.
+
+    Counts and the columns' types are comments in it. The text also goes to the file `output`, if
+    one is given. Its paths start from that file's folder, or else from the working one.
+    """
+    if Path(edges).is_dir():
+        raise DGIError(f"{edges} is a folder; a converted graph needs no plan")
+    options = options_for(edges, nodes, keywords)
+    check_outputs(filter(None, [output]), options.paths)
+    too_large = any(size > total_memory() for size in _bytes_to_read(options).values())
+    plan = plan_reading(options, stream=too_large)
+    encoding = sampled_encoding(plan)
+    census = load(plan, lambda nodes: None, lambda ends, weights: None)
+    summary = [
+        f"{len(census.ids):,} nodes, {census.edge_rows:,} rows of edges and "
+        f"{len(encoding.feature_names):,} features.",
+        *census.notes[len(plan.notes) :],
+    ]
+    text = plan_as_text(plan, summary, encoding, Path(output).parent if output else Path())
+    if output:
+        with atomic_write(output) as file:
+            file.write(text.encode())
+    return text
+
+
+def _bytes_to_read(options: ReadOptions) -> dict[Path, int]:
+    """Estimate the memory that each file takes when it is held whole."""
+    paths = [path for path in options.paths if extension(path) != ".npy"]
+    return {path: _BYTES_PER_FILE_BYTE * path.stat().st_size for path in paths}
+
+
+def _read(options: ReadOptions) -> tuple[Graph, ReadPlan, NodeChunk]:
+    for path, size in _bytes_to_read(options).items():
+        require_memory(size, f"reading {path}", _TOO_LARGE)
+    plan = plan_reading(options)
+    node_chunks: list[NodeChunk] = []
+    end_chunks: list[Integers] = []
+    weight_chunks: list[Floats] = []
+
+    def take_edges(ends: Integers, weights: Floats | None) -> None:
+        end_chunks.append(ends)
+        if weights is not None:
+            weight_chunks.append(weights)
+        count = sum(chunk.shape[1] for chunk in end_chunks)
+        require_memory(_BYTES_PER_EDGE * count, f"a graph of {count:,} edges or more", _TOO_LARGE)
+
+    census = load(plan, node_chunks.append, take_edges)
+    (listed,) = node_chunks
+    count = len(census.ids)
+    ends = np.hstack(end_chunks)
+    weights = np.concatenate(weight_chunks) if weight_chunks else None
+    end_chunks.clear()
+    pa.default_memory_pool().release_unused()  # before the sort, which is the peak
+    edges = Edges.from_adjacency(edge_matrix(ends, weights, count), plan.directed)
+    featureless = np.arange(count) >= (census.listed or count)
+    with locating_errors(plan, listed.rows):
+        nodes = NodeFeatures.from_attributes(listed.attributes, featureless, plan.encoding)
+    describe_features(plan, nodes.encoding, _repeats(ends), census.notes)
+    graph = Graph.from_parts(
+        edges,
+        nodes,
+        given_ids=census.ids.to_pylist(),
+        columns=plan.columns,
+        notes=list(census.notes),
+        **node_types(census.ids, plan.columns),
+    )
+    return graph, plan, listed
+
+
+def _mapped(folder: Path, nodes: NodeSources, keywords: ReadKeywords) -> Graph:
+    graph = open_folder(folder)
+    given = given_keywords(keywords) | {"nodes": nodes}
+    given.pop("like", None)
+    if graph.directed:
+        given.pop("directed", None)
+    refused = [name for name, value in given.items() if value is not None and value is not False]
+    if refused:
+        raise DGIError(f"{folder} is converted; give {few(refused)} to dgi convert")
+    return graph
+
+
+def _repeats(ends: Integers) -> int:
+    """Count the rows that repeat an earlier one, apart from self-loops."""
+    keys = (ends[0].astype(np.int64) << 32 | ends[1])[ends[0] != ends[1]]
+    keys.sort()
+    return int(np.count_nonzero(keys[1:] == keys[:-1]))

@@ -1,0 +1,1 @@
+"""The files that dgi writes: models, exports and predictions. Each appears only when whole."""

@@ -1,0 +1,164 @@
+"""Writing vectors with their ids, a chunk at a time, in the format that a name asks for."""
+
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+from numpy.lib.format import write_array_header_1_0
+from numpy.typing import NDArray
+
+from dgi.errors import DGIError
+from dgi.storage.atomic import atomic_write, syncing
+from dgi.storage.spreadsheet import escape
+from dgi.typing import PathLike
+
+Chunks = Iterable[NDArray[np.float32]]
+
+PROJECTOR = ".projector.tsv"
+WORD2VEC = (".txt", ".vec", ".w2v", ".emb")
+_IDS_AT_ONCE = 1 << 18
+_VALUES_AT_ONCE = 1 << 22
+
+
+def write_embeddings(path: PathLike, ids: Sequence[str], dim: int, chunks: Chunks) -> None:
+    """A failure harms no existing file."""
+    check_ids(path, ids)
+    with ExitStack() as stack:
+        file, *metadata = (stack.enter_context(atomic_write(one)) for one in export_paths(path))
+        sync = stack.enter_context(syncing(file))
+        _WRITERS[format_of(path)](file, ids, dim, _cut(chunks, sync))
+        for other in metadata:  # the projector takes one column with no header
+            for part in _in_parts(ids):
+                _write_lines(other, escape(part))
+        # So that a full disk shows before either file of a pair is replaced.
+        for one in (file, *metadata):
+            one.flush()
+
+
+def format_of(path: PathLike) -> str:
+    name = Path(path).name.lower()
+    if found := next((suffix for suffix in _WRITERS if name.endswith(suffix)), None):
+        return found
+    raise DGIError(f"{path}: the name of an embeddings file must end in {', '.join(_WRITERS)}")
+
+
+def export_paths(path: PathLike) -> list[Path]:
+    """The files that an export to `path` writes."""
+    if format_of(path) != PROJECTOR:
+        return [Path(path)]
+    return [Path(path), Path(path).with_name(f"{Path(path).name[: -len(PROJECTOR)]}.metadata.tsv")]
+
+
+def check_ids(path: PathLike, ids: Sequence[str]) -> None:
+    """Refuse ids that the format cannot hold. Call it before long work."""
+    if pattern := _UNWRITABLE.get(format_of(path)):
+        for part in _in_parts(ids):
+            if len(unfit := part.filter(pc.match_substring_regex(part, pattern))):
+                raise DGIError(
+                    f"{path} cannot hold the id {unfit[0].as_py()!r}, because of its white space; "
+                    "write .parquet instead"
+                )
+
+
+def _in_parts(ids: Sequence[str]) -> Iterator[pa.Array]:
+    for start in range(0, len(ids), _IDS_AT_ONCE):
+        yield pa.array(ids[start : start + _IDS_AT_ONCE], pa.string())
+
+
+def _with_ids(ids: Sequence[str], chunks: Chunks) -> Iterator[tuple[pa.Array, NDArray[np.float32]]]:
+    start = 0
+    for chunk in chunks:
+        own = ids[start : (start := start + len(chunk))]
+        yield pa.array(own, pa.string()), np.asarray(chunk, np.float32)
+
+
+def _write_parquet(file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks) -> None:
+    schema = pa.schema({"id": pa.string(), "embedding": pa.list_(pa.float32(), dim)})
+    # Learned floats neither repeat nor compress, and trying takes most of the time.
+    options = {"use_dictionary": False, "compression": "none", "write_statistics": False}
+    with pyarrow.parquet.ParquetWriter(file, schema, write_batch_size=1 << 16, **options) as writer:
+        for own, chunk in _with_ids(ids, chunks):
+            vectors = pa.FixedSizeListArray.from_arrays(pa.array(chunk.ravel()), dim)
+            writer.write_table(pa.table([own, vectors], schema=schema))
+
+
+def _write_npz(file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks) -> None:
+    text = f"<U{max(map(len, ids), default=0) or 1}"
+    names = (ids[start : start + _IDS_AT_ONCE] for start in range(0, len(ids), _IDS_AT_ONCE))
+    members = {"ids": (text, (len(ids),), names), "embeddings": ("<f4", (len(ids), dim), chunks)}
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, (kind, shape, parts) in members.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                header = {"descr": kind, "fortran_order": False, "shape": shape}
+                write_array_header_1_0(member, header)
+                for part in parts:
+                    member.write(np.ascontiguousarray(part, kind).ravel().view(np.uint8).data)
+
+
+def _write_table(
+    delimiter: str, file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks
+) -> None:
+    file.write(delimiter.join(["id", *(f"dim_{j}" for j in range(dim))]).encode() + b"\n")
+    for own, numbers in _as_text(ids, chunks, delimiter):
+        own = escape(own)
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(own, '"', '""'), '"', "")
+        # Other delimiters too, as a spreadsheet may split at them and run what follows.
+        own = pc.if_else(pc.match_substring_regex(own, r'^$|[\s",;]'), quoted, own)
+        _write_lines(file, pc.binary_join_element_wise(own, numbers, delimiter))
+
+
+def _write_word2vec(file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks) -> None:
+    file.write(f"{len(ids)} {dim}\n".encode())
+    for own, numbers in _as_text(ids, chunks, " "):
+        _write_lines(file, pc.binary_join_element_wise(own, numbers, " "))
+
+
+def _write_projector(file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks) -> None:
+    for _, numbers in _as_text(ids, chunks, "\t"):
+        _write_lines(file, numbers)
+
+
+def _as_text(ids: Sequence[str], chunks: Chunks, delimiter: str) -> Iterator[tuple[Any, Any]]:
+    """Ids, and each one's numbers as one text. Formatting takes the time, so threads share it."""
+
+    def joined(rows: NDArray[np.float32]) -> pa.Array:
+        offsets = np.arange(len(rows) + 1, dtype=np.int32) * rows.shape[1]
+        numbers = pa.array(rows.ravel()).cast(pa.string())
+        return pc.binary_join(pa.ListArray.from_arrays(offsets, numbers), delimiter)
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        for own, chunk in _with_ids(ids, chunks):
+            if len(chunk):
+                parts = np.array_split(chunk, 4 * pa.cpu_count())
+                yield own, pa.concat_arrays([*pool.map(joined, parts)])
+
+
+def _cut(chunks: Chunks, after_each: Callable[[], None]) -> Chunks:
+    for chunk in chunks:
+        for piece in np.array_split(chunk, chunk.size // _VALUES_AT_ONCE + 1):
+            yield piece
+            after_each()
+
+
+def _write_lines(file: BinaryIO, lines: pa.Array) -> None:
+    _, offsets, text = pc.binary_join_element_wise(lines, "", "\n").buffers()
+    file.write(text[: np.frombuffer(offsets, np.int32)[len(lines)]])
+
+
+_WRITERS: dict[str, Callable[[BinaryIO, Sequence[str], int, Chunks], None]] = {
+    ".parquet": _write_parquet,
+    ".npz": _write_npz,
+    ".csv": partial(_write_table, ","),
+    PROJECTOR: _write_projector,
+    ".tsv": partial(_write_table, "\t"),
+    **dict.fromkeys(WORD2VEC, _write_word2vec),
+}
+_UNWRITABLE = {PROJECTOR: r"^\s*$|[\t\r\n]", **dict.fromkeys(WORD2VEC, r"^$|[\s\pZ]")}

@@ -1,0 +1,42 @@
+"""Ranked labels with their inputs' ids."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+from numpy.typing import NDArray
+
+from dgi.errors import DGIError
+from dgi.storage.atomic import atomic_write
+from dgi.storage.spreadsheet import escape
+from dgi.typing import PathLike
+
+
+class Ranking(NamedTuple):
+    """`labels` and their `scores` are [len(ids), k], the best first."""
+
+    ids: Sequence[str]
+    labels: NDArray[Any]
+    scores: NDArray[np.float32]
+    candidates: Sequence[str]
+
+    def save(self, path: PathLike) -> None:
+        """As .csv or .parquet, with the columns id, rank, label and score."""
+        parquet, (count, k) = is_parquet(path), self.labels.shape
+        ids = pa.array(self.ids, pa.string()).take(np.arange(count).repeat(k))
+        labels = pa.array(self.labels.ravel(), pa.string())
+        ids, labels = (ids, labels) if parquet else (escape(ids), escape(labels))
+        ranks = np.tile(np.arange(1, k + 1), count)
+        table = pa.table({"id": ids, "rank": ranks, "label": labels, "score": self.scores.ravel()})
+        with atomic_write(path) as file:
+            (pyarrow.parquet.write_table if parquet else pyarrow.csv.write_csv)(table, file)
+
+
+def is_parquet(path: PathLike) -> bool:
+    if (suffix := Path(path).suffix.lower()) not in (".csv", ".parquet"):
+        raise DGIError(f"{path}: the name of a file of predictions must end in .csv or .parquet")
+    return suffix == ".parquet"
