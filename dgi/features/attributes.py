@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
-from numpy.typing import NDArray
 
 from dgi.errors import DGIError
 from dgi.matrices import stacked
+from dgi.typing import Integers
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`cells` is an Arrow array or a matrix. `kind` is None until it is chosen or inferred.
+    """A column's `cells`, as an Arrow array or a matrix. `kind` is None until chosen or inferred.
 
     `decimal` is what the rest of the file says of its decimal mark: ".", ",", "?" if it could well
     be either, or None.
@@ -31,17 +31,17 @@ class Column:
 
     @property
     def is_matrix(self) -> bool:
+        """Whether the cells are a matrix, [rows, width], and no Arrow array."""
         return not isinstance(self.cells, pa.Array)
 
-    def take(self, rows: NDArray[Any]) -> Column:
-        """A row of -1 is blank."""
+    def take(self, rows: Integers) -> Column:
+        """Return a column of the given rows. A row of -1 is blank."""
         if not self.is_matrix:
             return replace(self, cells=self.cells.take(pa.array(rows, mask=rows < 0)))
         present = np.flatnonzero(rows >= 0)
-        picks = (np.ones(len(present), self.cells.dtype), (present, rows[present]))
-        return replace(
-            self, cells=sp.csr_array(picks, (len(rows), self.cells.shape[0])) @ self.cells
-        )
+        entries = (np.ones(len(present), self.cells.dtype), (present, rows[present]))
+        selection = sp.csr_array(entries, (len(rows), self.cells.shape[0]))
+        return replace(self, cells=selection @ self.cells)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,30 +52,27 @@ class Attributes:
     rows: int
     text_model: str | None = None
 
-    def take(self, rows: NDArray[Any]) -> Attributes:
+    def take(self, rows: Integers) -> Attributes:
+        """Return the given rows of every column. A row of -1 is blank."""
         taken = {name: column.take(rows) for name, column in self.columns.items()}
         return Attributes(taken, len(rows), self.text_model)
 
     @staticmethod
-    def joined(parts: Sequence[Attributes]) -> Attributes:
-        """One below another. The columns are those of the first."""
+    def joined(tables: Sequence[Attributes]) -> Attributes:
+        """Put tables one below another. The result has the columns of the first."""
         columns = {}
-        for name, first in parts[0].columns.items():
-            if any(name not in part.columns for part in parts):
+        for name, first in tables[0].columns.items():
+            if any(name not in table.columns for table in tables):
                 raise DGIError(f"only some of the graphs have the column {name!r}")
-            same = [part.columns[name] for part in parts]
-            cells = [column.cells for column in same]
-            kinds = {column.kind for column in same}
-            columns[name] = replace(
-                first,
-                cells=stacked(cells) if first.is_matrix else pa.concat_arrays(of_one_type(cells)),
-                kind=first.kind if len(kinds) == 1 else None,
-            )
-        return Attributes(columns, sum(part.rows for part in parts), parts[0].text_model)
+            cells = [table.columns[name].cells for table in tables]
+            kinds = {table.columns[name].kind for table in tables}
+            joined = stacked(cells) if first.is_matrix else pa.concat_arrays(of_one_type(cells))
+            columns[name] = Column(joined, first.kind if len(kinds) == 1 else None, first.decimal)
+        return Attributes(columns, sum(table.rows for table in tables), tables[0].text_model)
 
 
 def find_name(name: str, names: Collection[str]) -> str | None:
-    """`name`, or else the one of `names` that differs only in case, spaces or underscores."""
+    """Return `name`, or the only one of `names` that differs in case, spaces or underscores."""
     if name in names:
         return name
     found = [other for other in names if _folded(other) == _folded(name)]
@@ -88,7 +85,7 @@ def _folded(name: str) -> str:
 
 
 def of_one_type(arrays: Sequence[pa.Array]) -> list[pa.Array]:
-    """The same column of several files, as text if their types differ."""
+    """Return the same column of several files, as text if their types differ."""
     if len({array.type for array in arrays}) == 1:
         return list(arrays)
     try:

@@ -1,7 +1,5 @@
 """Dates and times, as seconds since 1970 in UTC."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -24,11 +22,12 @@ _ORDERS = {"date-dmy": rf"{_OVER_12}[-/.].*|\d\d?\..*", "date-mdy": rf"\d\d?[-/]
 
 
 def is_date(cells: pa.Array) -> bool:
+    """Tell whether the cells have a type of date or timestamp."""
     return bool(pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type))
 
 
 def date_kind(cells: pa.Array) -> str:
-    """The kind "date", or one that says whether the day or the month leads, if the cells tell."""
+    """Return "date-dmy" or "date-mdy" if the cells show which comes first, or else "date"."""
     if is_date(cells):
         return "date"
     texts = without_blanks(cells)
@@ -38,25 +37,26 @@ def date_kind(cells: pa.Array) -> str:
 
 
 def seconds(cells: pa.Array, kind: str, name: str) -> NDArray[np.float64]:
-    """NaN for a blank. A time with no offset counts as UTC."""
+    """Return the column `name` as seconds, with NaN for a blank. No offset means UTC."""
     if not is_date(cells):
         texts = without_blanks(cells)
         try:
             cells = texts.cast(pa.timestamp("ms"))
         except pa.ArrowInvalid:
-            return _written_seconds(
-                cells, texts, date_kind(texts) if kind == "date" else kind, name
-            )
+            cells = _parsed(cells, texts, date_kind(texts) if kind == "date" else kind, name)
     ticks = cells.cast(pa.timestamp("ms", getattr(cells.type, "tz", None)), safe=False)
     return np.asarray(ticks.cast(pa.int64()).to_numpy(zero_copy_only=False) / 1000)
 
 
-def _written_seconds(cells: pa.Array, texts: pa.Array, kind: str, name: str) -> NDArray[np.float64]:
+def _parsed(cells: pa.Array, texts: pa.Array, kind: str, name: str) -> pa.Array:
+    """Return timestamps for dates that Arrow cannot read."""
     import pandas as pd
 
-    filled, advice = flags(texts.is_valid()), f"; fix it, or pass --type {name + '=category'!r}"
-    refuse(cells, filled & ~matches(texts, DATE), f"is not a date{advice}")
-    if (year_last := flags(pc.match_substring_regex(texts, _TWO_PLACES))).any():
+    filled = flags(texts.is_valid())
+    no_date = f"is not a date; fix it, or pass --type {name + '=category'!r}"
+    refuse(cells, filled & ~matches(texts, DATE), no_date)
+    year_last = flags(pc.match_substring_regex(texts, _TWO_PLACES))
+    if year_last.any():
         if kind == "date":
             either = " or ".join(f"--type {f'{name}={order}'!r}" for order in _ORDERS)
             problem = f"may start with the day or with the month; pass {either}"
@@ -70,6 +70,6 @@ def _written_seconds(cells: pa.Array, texts: pa.Array, kind: str, name: str) -> 
         for year, century in ((r"(\d{4})", ""), (r"(69|[7-9]\d)", "19"), (r"(\d\d)", "20")):
             texts = pc.replace_substring_regex(texts, _TWO_PLACES + year, rf"{century}\3{rest}")
     texts = pc.replace_substring_regex(texts, r"(?i) ?\b[a-z]{2,3}t$", "")  # CST names three zones
-    times: Any = pd.to_datetime(texts.to_pandas(), format="mixed", utc=True, errors="coerce")
-    refuse(cells, filled & times.isna().to_numpy(), f"is not a date{advice}")
-    return seconds(pa.array(times), kind, name)
+    times = pd.to_datetime(texts.to_pandas(), format="mixed", utc=True, errors="coerce")
+    refuse(cells, filled & times.isna().to_numpy(), no_date)
+    return pa.array(times)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,9 +14,9 @@ from numpy.typing import NDArray
 
 from dgi.errors import DGIError, few, require_unchanged
 from dgi.features.attributes import Attributes, Column, find_name
-from dgi.features.cells import CellError, booleans, in_column, is_list, refuse
+from dgi.features.cells import CellError, booleans, flags, in_column, refuse
 from dgi.features.dates import date_kind, seconds
-from dgi.features.kinds import MAX_CATEGORIES, VECTOR_SEPARATOR, infer_kind
+from dgi.features.kinds import MAX_CATEGORIES, VECTOR_SEPARATOR, holds_float_lists, infer_kind
 from dgi.features.numbers import Numbers, numbers, plain_numbers
 from dgi.features.sentences import sentence_vectors, text_fingerprint
 from dgi.features.tokens import flag_matrix, pieces, tokens, vocabulary
@@ -53,31 +52,35 @@ class Field:
 
     @property
     def feature_names(self) -> list[str]:
+        """The name of each feature that the column becomes."""
         if self.width:
             return [f"{self.name}[{place}]" for place in range(self.width)]
         if self.kind in (*_FLAGGED, "unused"):
             return [f"{self.name}={token}" for token in self.tokens]
-        return [self.name, f"{self.name} is blank"][: 1 + bool(self.blanks)]
+        return [self.name, f"{self.name} is blank"] if self.blanks else [self.name]
 
     @property
     def description(self) -> str:
+        """The kind and its size, as in "category (12 values)"."""
         if self.width:
             return f"{self.kind} ({self.model or f'{self.width:,} wide'})"
         if self.kind in _FLAGGED:
-            return (
-                f"{self.kind} ({len(self.tokens):,} {'words' if self.kind == 'text' else 'values'})"
-            )
+            noun = "words" if self.kind == "text" else "values"
+            return f"{self.kind} ({len(self.tokens):,} {noun})"
         return f"{self.kind} ({self.blanks:,} blank)" if self.blanks else self.kind
 
 
 @dataclass(frozen=True)
 class Encoding:
+    """A `Field` for each column of the table that it was fitted to."""
+
     fields: tuple[Field, ...]
 
     @classmethod
     def fit(cls, attributes: Attributes) -> tuple[Encoding, Features]:
-        """The encoding that suits these columns, and their features."""
-        fields, blocks = [], []
+        """Return the encoding that suits these columns, and their features, [rows, features]."""
+        fields = []
+        blocks = []
         for name, column in attributes.columns.items():
             with in_column(name):
                 field, block = _fitted(name, column, attributes.text_model)
@@ -86,9 +89,10 @@ class Encoding:
         return cls(tuple(fields)), _side_by_side(blocks, attributes.rows)
 
     def apply(self, attributes: Attributes) -> Features:
-        """Columns are matched by name. Extra ones and unknown tokens have no effect."""
+        """Return [rows, features]. Columns go by name; extra ones and new tokens are ignored."""
         found = {name: find_name(name, attributes.columns) or "" for name in self.names}
-        if missing := [name for name, own in found.items() if not own]:
+        missing = [name for name, column in found.items() if not column]
+        if missing:
             raise DGIError(f"the nodes lack columns that the model reads: {few(missing)}")
         blocks = []
         for field in self.used:
@@ -98,6 +102,7 @@ class Encoding:
 
     @property
     def used(self) -> list[Field]:
+        """The fields that give features."""
         return [field for field in self.fields if field.kind != "unused"]
 
     @property
@@ -107,11 +112,12 @@ class Encoding:
 
     @property
     def feature_names(self) -> list[str]:
+        """The name of each feature, in order."""
         return [name for field in self.fields for name in field.feature_names]
 
     @property
     def fills(self) -> list[float]:
-        """For each feature, a neutral value."""
+        """A neutral value for each feature."""
         names = ((field, name) for field in self.fields for name in field.feature_names)
         return [field.fill if name == field.name else 0.0 for field, name in names]
 
@@ -122,7 +128,7 @@ class Encoding:
         return all(field.kind in as_they_are and not field.blanks for field in self.used)
 
     def describe(self) -> list[str]:
-        """A line for each way in which columns are read."""
+        """Return a line for each way in which columns are read."""
         groups: dict[str, list[str]] = {}
         for field in self.fields:
             groups.setdefault(field.description, []).append(field.name)
@@ -146,7 +152,8 @@ class Encoding:
         return cls(tuple(fields))
 
 
-def _fitted(name: str, column: Column, text_model: str | None) -> tuple[Field, Any]:
+def _fitted(name: str, column: Column, text_model: str | None) -> tuple[Field, Features | None]:
+    """Return a column's field, and its block of features if it has one."""
     cells = column.cells
     floats = None if column.is_matrix or column.kind else plain_numbers(cells, column.decimal)
     kind = column.kind or infer_kind(name, column, floats is not None)
@@ -154,16 +161,11 @@ def _fitted(name: str, column: Column, text_model: str | None) -> tuple[Field, A
         return Field(name, kind), None
     if kind == "text" and text_model:
         block = sentence_vectors(_array(name, column), text_model)
-        return Field(
-            name,
-            kind,
-            width=block.shape[1],
-            model=text_model,
-            fingerprint=text_fingerprint(text_model),
-        ), block
+        field = Field(name, kind, width=block.shape[1], model=text_model)
+        return replace(field, fingerprint=text_fingerprint(text_model)), block
     if kind == "vector":
-        block = _vectors(column)
-        return Field(name, kind, width=block.shape[1]), block
+        vectors = _vectors(column)
+        return Field(name, kind, width=vectors.shape[1]), vectors
     if kind in _FLAGGED:
         found = tokens(_array(name, column), kind)
         # A word of one node alone links it to no other.
@@ -181,7 +183,8 @@ def _fitted(name: str, column: Column, text_model: str | None) -> tuple[Field, A
     if read is None or np.isinf(read.values).any():
         read = _scalars(name, kind, column)
     values = read.values
-    if not len(filled := values[~np.isnan(values)]):
+    filled = values[~np.isnan(values)]
+    if not len(filled):
         return Field(name, "unused"), None
     # Clipped, so that a constant stays constant.
     fill = np.clip((filled / len(filled)).sum(), filled.min(), filled.max())
@@ -189,8 +192,10 @@ def _fitted(name: str, column: Column, text_model: str | None) -> tuple[Field, A
     return field, _filled(field, values)
 
 
-def _encoded(field: Field, column: Column) -> Any:
+def _encoded(field: Field, column: Column) -> Features:
+    """Return a column's block of features, [rows, features of the field]."""
     if field.width:
+        block: Features
         if field.model:
             require_unchanged(field.model, field.fingerprint, text_fingerprint(field.model))
             block = sentence_vectors(_array(field.name, column), field.model)
@@ -201,18 +206,19 @@ def _encoded(field: Field, column: Column) -> Any:
             raise DGIError(f"the vectors of {field.name!r} are {widths}")
         return block
     if field.kind in _FLAGGED:
-        found = tokens(cells := _array(field.name, column), field.kind)
-        flags = flag_matrix(found, field.tokens, len(cells))
-        if field.kind == "category" and (unknown := len(found.rows) - flags.nnz):
+        found = tokens(_array(field.name, column), field.kind)
+        matrix = flag_matrix(found, field.tokens, len(column.cells))
+        unknown = len(found.rows) - matrix.nnz
+        if field.kind == "category" and unknown:
             counts = f"{unknown:,} of {len(found.rows):,}"
             log.warning("%r has values that the model does not know in %s rows", field.name, counts)
-        return flags
+        return matrix
     if column.decimal not in (".", ",") and field.decimal:
         column = replace(column, decimal=field.decimal)
     values, unit, _ = _scalars(field.name, field.kind, column)
     clash = unit != field.unit and ("%" in (unit, field.unit) or (unit and field.unit))
     if clash and np.nan_to_num(values).any():
-        now, then = (repr(one) if one else "no unit" for one in (unit, field.unit))
+        now, then = (repr(text) if text else "no unit" for text in (unit, field.unit))
         raise DGIError(f"the numbers of {field.name!r} have {now}, and the model's had {then}")
     return _filled(field, values)
 
@@ -240,39 +246,38 @@ def _filled(field: Field, values: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.column_stack([values, blank]) if field.blanks else values[:, None]
 
 
-def _vectors(column: Column, width: int = 0) -> Any:
-    """A row with no list is zeros."""
+def _vectors(column: Column, width: int = 0) -> Features:
+    """Return a column of lists as [rows, width]. A row with no list is zeros."""
     if column.is_matrix:
         return column.cells
     cells = column.cells
-    if is_list(cells) and pa.types.is_floating(cells.type.value_type):
+    if holds_float_lists(cells):
         lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
         values = cells.flatten().to_numpy(zero_copy_only=False)
     else:
         items, rows = pieces(cells, VECTOR_SEPARATOR)
-        rows = rows[filled := pc.not_equal(items, "").fill_null(True).to_numpy(False)]
+        filled = ~flags(pc.equal(items, ""))  # a null stays, and is refused below
+        rows = rows[filled]
         lengths = np.bincount(rows, minlength=len(cells))
         try:
             values = numbers(items.filter(filled), ".").values
         except CellError as error:
             raise CellError(cells, rows[error.row], "is not a list of numbers") from error
-    width = int(lengths[(lengths > 0).argmax()]) or width
-    refuse(
-        cells, (lengths > 0) & (lengths != width), f"does not have {width} numbers like the first"
-    )
+    has_list = lengths > 0
+    width = int(lengths[has_list.argmax()]) or width
+    refuse(cells, has_list & (lengths != width), f"does not have {width} numbers like the first")
     block = np.zeros((len(cells), width), values.dtype)
-    block[lengths > 0] = values.reshape(-1, max(width, 1))
+    block[has_list] = values.reshape(-1, max(width, 1))
     refuse(cells, ~np.isfinite(block).all(1), "has a number that is blank or not finite")
     return block
 
 
-def _side_by_side(blocks: Sequence[Any], rows: int) -> Features:
-    blocks = [block for block in blocks if block is not None and block.shape[1]]
+def _side_by_side(optional: Sequence[Features | None], rows: int) -> Features:
+    blocks = [block for block in optional if block is not None and block.shape[1]]
     if len(blocks) == 1:
         return blocks[0]
-    dense = [block for block in blocks if not sp.issparse(block)]
-    if len(dense) < len(blocks):
+    if any(map(sp.issparse, blocks)):
         return sp.hstack([sp.csr_array(block) for block in blocks], format="csr")
-    kind = np.result_type(np.float32, *{block.dtype for block in dense})
-    table = np.empty((rows, sum(block.shape[1] for block in dense)), kind, order="F")
-    return np.concatenate(dense, 1, out=table) if dense else table
+    dtype = np.result_type(np.float32, *{block.dtype for block in blocks})
+    table = np.empty((rows, sum(block.shape[1] for block in blocks)), dtype, order="F")
+    return np.concatenate(blocks, 1, out=table) if blocks else table

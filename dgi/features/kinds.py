@@ -27,7 +27,7 @@ _WORDS_IN_A_NAME = 4
 
 
 def infer_kind(name: str, column: Column, numeric: bool) -> str:
-    """`numeric` says that the cells are plain numbers."""
+    """Return which of `KINDS` a column is. `numeric` says that its cells are plain numbers."""
     cells = column.cells
     if column.is_matrix:
         return "vector"
@@ -48,29 +48,31 @@ def infer_kind(name: str, column: Column, numeric: bool) -> str:
     return "unused"
 
 
+def holds_float_lists(cells: pa.Array) -> bool:
+    """Tell whether each cell is a list of floats."""
+    return is_list(cells) and bool(pa.types.is_floating(cells.type.value_type))
+
+
 def _number_kind(name: str, cells: pa.Array) -> str:
-    padded = is_text(cells) and _has_leading_zeros(cells)
-    if not (padded or (_CODE_NAMES.fullmatch(name) and _are_whole(cells))):
+    is_code = is_text(cells) and _has_leading_zeros(cells)
+    if not is_code and _CODE_NAMES.fullmatch(name):
+        is_code = bool(matches(without_blanks(cells).drop_null(), r"-?\d+(\.0)?").all())
+    if not is_code:
         return "number"
     distinct = pc.count_distinct(cells).as_py()
     return "category" if distinct <= min(len(cells) / 2, MAX_CATEGORIES) else "unused"
 
 
 def _has_leading_zeros(texts: pa.Array) -> bool:
-    """As postcodes do. Two digits, as in a month or an hour, are still a number."""
-    longer = texts.filter(
-        pc.and_(pc.starts_with(texts, "0"), pc.greater(pc.binary_length(texts), 2))
-    )
-    return bool(len(longer) and pc.any(pc.ascii_is_decimal(longer)).as_py())
-
-
-def _are_whole(cells: pa.Array) -> bool:
-    return bool(matches(without_blanks(cells).drop_null(), r"-?\d+(\.0)?").all())
+    """Tell whether numbers are padded as postcodes are. Two digits, as in a month, do not count."""
+    is_long = pc.greater(pc.binary_length(texts), 2)
+    padded = texts.filter(pc.and_(pc.starts_with(texts, "0"), is_long))
+    return bool(len(padded) and pc.any(pc.ascii_is_decimal(padded)).as_py())
 
 
 def _list_kind(cells: pa.Array) -> str:
     """Lists of one length are vectors if they have fractions or repeats, and otherwise tags."""
-    if is_list(cells) and pa.types.is_floating(cells.type.value_type):
+    if holds_float_lists(cells):
         return "vector"
     items, rows = pieces(cells, VECTOR_SEPARATOR)
     lengths = pc.value_counts(pa.array(rows)).field("counts").unique()
@@ -83,9 +85,10 @@ def _list_kind(cells: pa.Array) -> str:
 
 
 def _text_kind(name: str, texts: pa.Array) -> str:
-    if not len(distinct := texts.unique()):
+    distinct = texts.unique()
+    if not len(distinct):
         return "unused"
-    if matches(distinct, "|".join((*YES, *NO))).all():
+    if matches(distinct, f"{YES}|{NO}").all():
         return "boolean"
     if matches(distinct, BRACKETED).all():
         return _list_kind(texts)
@@ -110,11 +113,10 @@ def _text_kind(name: str, texts: pa.Array) -> str:
 
 
 def _are_tags(texts: pa.Array, distinct: pa.Array) -> bool:
-    """Short pieces between separators, which recur from one list to another."""
+    """Tell whether texts are short pieces between separators, which recur from list to list."""
     if matches(distinct, ".*[,;|].*").mean() < 0.2:
         return False
     found = tokens(distinct, "tags").texts
-    short = len(tokens(found, "text").texts) <= (_WORDS_IN_A_NAME - 1) * len(found)
-    return bool(
-        short and (len(found.unique()) <= 0.75 * len(found) or matches(texts, ".*[|].*").any())
-    )
+    if len(tokens(found, "text").texts) > (_WORDS_IN_A_NAME - 1) * len(found):
+        return False
+    return len(found.unique()) <= 0.75 * len(found) or bool(matches(texts, ".*[|].*").any())

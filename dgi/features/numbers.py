@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -30,30 +31,35 @@ _UNIT_SAMPLE = 200
 
 
 class Numbers(NamedTuple):
-    """`values` has NaN for a blank. `decimal` is the mark that written-out numbers had."""
+    """A column's `values`, with NaN for a blank, and the unit and decimal mark that they had."""
 
     values: NDArray[np.float64]
     unit: str = ""
     decimal: str | None = None
 
 
-def decimal_marks(texts: pa.Array) -> str:
-    """The marks that some text could have been written with alone: "", ".", "," or ".,"."""
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """Return the decimal mark that some cells must have: ".", ",", "?" for both, or None."""
+    texts = pa.array({cell for cell in cells if "." in cell or "," in cell}, pa.large_string())
     point, comma = (matches(texts, pattern) for pattern in _WITH_MARK.values())
-    return "." * bool((point & ~comma).any()) + "," * bool((comma & ~point).any())
+    needs_comma = (comma & ~point).any()
+    if (point & ~comma).any():
+        return "?" if needs_comma else "."
+    return "," if needs_comma else None
 
 
 def without_unit(texts: pa.Array) -> tuple[pa.Array, str]:
-    """Take off the currency sign or the unit that most different texts have, if there is one."""
+    """Take off the currency sign or unit that most distinct texts have. Return texts and unit."""
     distinct = texts.drop_null().unique().sort()
     sample = distinct[:: len(distinct) // _UNIT_SAMPLE + 1].to_pylist()
     quantities = filter(None, map(_QUANTITY.fullmatch, sample))
-    units = Counter(tuple(_singular(part) for part in found.groups("")) for found in quantities)
+    units = Counter(tuple(map(_singular, found.groups(""))) for found in quantities)
     del units["", ""]
     (before, after), count = units.most_common(1)[0] if units else (("", ""), 0)
     if 2 * count <= len(sample):
         return texts, ""
-    pattern = rf"^({_SIGN}){re.escape(before)} *(.*?) *{re.escape(after)}{'s?' * (len(after) > 2)}$"
+    plural = "s?" if len(after) > 2 else ""
+    pattern = rf"^({_SIGN}){re.escape(before)} *(.*?) *{re.escape(after)}{plural}$"
     return pc.replace_substring_regex(texts, pattern, r"\1\2"), before + after
 
 
@@ -62,16 +68,12 @@ def _singular(unit: str) -> str:
 
 
 def plain_numbers(cells: pa.Array, decimal: str | None) -> pa.Array | None:
-    """The cells as floats if Arrow can read them as they are, which is by far the fastest way."""
+    """Return floats if Arrow can read the cells as they are, by far the fastest way, or None."""
     if is_text(cells) and decimal in (",", "?") and pc.any(pc.match_substring(cells, ".")).as_py():
         return None
     if pa.types.is_duration(cells.type):
-        return pc.divide(
-            cells.cast(pa.duration("us"), safe=False)
-            .cast(pa.int64())
-            .cast(pa.float64(), safe=False),
-            1e6,
-        )
+        microseconds = cells.cast(pa.duration("us"), safe=False).cast(pa.int64())
+        return pc.divide(microseconds.cast(pa.float64(), safe=False), 1e6)
     try:
         # A cast that fails still goes through every cell, and slowly.
         cells[:16].cast(pa.float64(), safe=False)
@@ -81,10 +83,11 @@ def plain_numbers(cells: pa.Array, decimal: str | None) -> pa.Array | None:
 
 
 def numbers(cells: pa.Array, decimal: str | None = None, advice: str = "") -> Numbers:
-    """`decimal`, as in `Column`, settles only what the column leaves open."""
+    """Read a column's numbers. `decimal`, as in `Column`, settles only what they leave open."""
     floats = plain_numbers(cells, decimal)
     if floats is None:
-        floats = plain_numbers(texts := without_blanks(cells), decimal)
+        texts = without_blanks(cells)
+        floats = plain_numbers(texts, decimal)
     if floats is None:
         found = _written_numbers(cells, texts, decimal, advice)
     else:
@@ -114,6 +117,5 @@ def _written_numbers(
     if unit == "%":
         bare = filled & ~flags(pc.ends_with(written, "%")) & (values != 0)
         refuse(cells, bare, f"lacks the % that the rest of its column has{advice}")
-    return Numbers(
-        values / (100 if unit == "%" else 1), unit, decimal if decimal in _WITH_MARK else None
-    )
+    scale = 100 if unit == "%" else 1
+    return Numbers(values / scale, unit, decimal if decimal in _WITH_MARK else None)

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from dgi.errors import DGIError, require_extra
 from dgi.features.cells import as_text
+from dgi.typing import Vectors
 
 log = logging.getLogger(__name__)
 
 
-def sentence_vectors(cells: pa.Array, model: str) -> NDArray[np.float32]:
-    """Unit vectors. Each distinct text is encoded once, and a blank like any other."""
+def sentence_vectors(cells: pa.Array, model: str) -> Vectors:
+    """Return unit vectors, [cells, dim]. Each distinct text, a blank too, is encoded once."""
     coded = as_text(cells).fill_null("").dictionary_encode()
     options = {"normalize_embeddings": True, "show_progress_bar": False}
     vectors = _encoder(model).encode(coded.dictionary.to_pylist(), **options)
@@ -23,7 +23,7 @@ def sentence_vectors(cells: pa.Array, model: str) -> NDArray[np.float32]:
 
 
 def text_fingerprint(model: str) -> tuple[float, ...]:
-    """It tells whether a name still means the same model."""
+    """Return a few numbers that tell whether a name still means the same model."""
     return tuple(sentence_vectors(pa.array(["a red fox"]), model)[0, :32].tolist())
 
 

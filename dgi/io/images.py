@@ -6,33 +6,39 @@ import io
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dgi.errors import DGIError, require_extra
 from dgi.io.media import IMAGES, files_in, of_kind
+from dgi.typing import PathLike
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 class Images:
-    """Each source is a path, a file's bytes, or a PIL image."""
+    """Images under their `ids`. Each source is a path, a file's bytes, or a PIL image."""
 
-    def __init__(self, ids: Sequence[str], sources: Sequence[Any]) -> None:
-        self.ids, self.sources = ids, sources
+    def __init__(self, ids: Sequence[str], sources: Sequence[PathLike | bytes | Image]) -> None:
+        self.ids = ids
+        self.sources = sources
 
     @classmethod
     def at(cls, path: Path) -> Images:
-        """One file, or all in a folder, with their paths in it as ids."""
-        found = of_kind(files_in(path) if path.is_dir() else {path.name: path}, IMAGES, "images")
+        """Return the image in a file, or all those in a folder, with their paths in it as ids."""
+        found = of_kind(files_in(path), IMAGES, "images")
         if not found:
             raise DGIError(f"{path} has no images")
         return cls([*found], [*found.values()])
 
-    def open(self, row: int) -> Any:
-        """In RGB, upright as a viewer shows it, and on white where it is transparent."""
-        library, source = require_extra("PIL.Image", "images", "reading images"), self.sources[row]
+    def open(self, row: int) -> Image:
+        """Return an image in RGB, upright as a viewer shows it, and on white if transparent."""
+        library = require_extra("PIL.Image", "images", "reading images")
         from PIL import ImageOps
 
+        source = self.sources[row]
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("error", library.DecompressionBombWarning)
@@ -61,5 +67,6 @@ class Images:
 
 
 def folders_of(paths: Sequence[str]) -> dict[str, str]:
-    """The name of the folder that each lies in, if it lies in one."""
-    return {path: folder for path in paths if (folder := Path(path).parent.name)}
+    """Map each path that lies in a folder to that folder's name."""
+    folders = {path: Path(path).parent.name for path in paths}
+    return {path: folder for path, folder in folders.items() if folder}

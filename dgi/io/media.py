@@ -4,28 +4,18 @@ import logging
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
-
-from numpy.typing import NDArray
+from typing import BinaryIO
 
 from dgi.errors import DGIError, few, require_extra
+from dgi.typing import Floats
 
 log = logging.getLogger(__name__)
 
 # Some of these cannot be decoded. They are listed so that they fail, and are not passed over.
 AUDIO = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".m4a", ".aac", ".wma")
 IMAGES = (
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".jfif",
-    ".webp",
-    ".bmp",
-    ".gif",
-    ".tif",
-    ".tiff",
-    ".avif",
-    ".heic",
+    *(".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp"),
+    *(".gif", ".tif", ".tiff", ".avif", ".heic"),
 )
 # libsndfile reads what there is of a short file, and only logs what its header promised.
 _PROMISED = re.compile(r"(?:data|SSND|Data Size|Riff size) +: (\d+) \(should be (\d+)\)")
@@ -34,8 +24,15 @@ _UNKNOWN_SIZE = 0x7FFF0000
 
 
 def files_in(folder: Path) -> dict[str, Path]:
-    """By their paths within `folder`, in order, at any depth. Hidden files do not count."""
-    found, seen, waiting = {}, {folder.resolve()}, [folder]
+    """Return the files that are not hidden, at any depth, sorted by their paths in `folder`.
+
+    A file in place of the folder comes back alone, under its name.
+    """
+    if not folder.is_dir():
+        return {folder.name: folder}
+    found = {}
+    seen = {folder.resolve()}
+    waiting = [folder]
     while waiting:
         for path in sorted(waiting.pop().iterdir()):
             if path.name.startswith(".") or path.name in ("__MACOSX", "Thumbs.db", "desktop.ini"):
@@ -49,15 +46,16 @@ def files_in(folder: Path) -> dict[str, Path]:
 
 
 def of_kind(files: dict[str, Path], suffixes: Collection[str], kind: str) -> dict[str, Path]:
-    """Says which files it leaves out, if it keeps any."""
+    """Return the files with one of `suffixes`. If there are any, warn of those left out."""
     kept = {name: path for name, path in files.items() if path.suffix.lower() in suffixes}
-    if kept and (others := [name for name in files if name not in kept]):
+    others = [name for name in files if name not in kept]
+    if kept and others:
         log.warning("files that are not %s are left out: %s", kind, few(others))
     return kept
 
 
-def read_audio(source: Any, name: object) -> tuple[NDArray[Any], int]:
-    """[samples, channels] and their rate, from a path or an open file."""
+def read_audio(source: Path | BinaryIO, name: object) -> tuple[Floats, int]:
+    """Return a recording, [samples, channels], and its rate. Errors call it `name`."""
     soundfile = require_extra("soundfile", "audio", "reading audio")
     try:
         with soundfile.SoundFile(source) as file:

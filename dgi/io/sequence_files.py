@@ -5,7 +5,7 @@ import os
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,8 @@ from dgi.errors import DGIError, few, require_known
 from dgi.io.graphs.plan_file import is_plan_file
 from dgi.io.media import AUDIO, files_in, of_kind, read_audio
 from dgi.io.series_table import SeriesColumns, series_of
-from dgi.io.tables import Dialect, Dialects, TableSource, is_network, open_file, open_table, roles
+from dgi.io.tables import TableSource, is_network, open_file, open_table, roles
+from dgi.io.tables.dialect import Dialect, DialectKeywords, Dialects
 from dgi.io.tables.files import extension, open_text
 from dgi.io.tables.roles import Name
 from dgi.sequences import Sequences, as_sequences
@@ -27,31 +28,32 @@ _NO_COLUMNS = (".ts", ".npy", ".npz")
 _TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".jsonl", ".gz")
 
 
-def sequences_from(source: Any, like: Any = None) -> Sequences:
-    """From paths or DataFrames, or from anything that `as_sequences` converts."""
+def sequences_from(source: SequencesLike, like: object = None) -> Sequences:
+    """Return the sequences in paths or DataFrames, or in anything that `as_sequences` converts."""
     if _is_readable(source):
         return read_sequences(source, like=like)
-    members = dict(enumerate(source)) if isinstance(source, list | tuple) else source
+    members: Any = dict(enumerate(source)) if isinstance(source, list | tuple) else source
     if isinstance(members, Mapping) and members and all(map(_is_readable, members.values())):
-        return _joined({str(name): read_sequences(one, like=like) for name, one in members.items()})
+        read = {str(name): read_sequences(member, like=like) for name, member in members.items()}
+        return _joined(read)
     return as_sequences(source)
 
 
-def _is_readable(source: Any) -> bool:
+def _is_readable(source: object) -> TypeGuard[TableSource]:
     return isinstance(source, str | os.PathLike) or hasattr(source, "columns")
 
 
 def read_sequences(
-    source: Any,
+    source: TableSource,
     *,
     id_column: Name | None = None,
     time_column: Name | None = None,
     exclude: Name | Sequence[Name] = (),
     types: Mapping[Name, str] | None = None,
-    like: Any = None,
-    **dialect: Any,
+    like: object = None,
+    **dialect: Unpack[DialectKeywords],
 ) -> Sequences:
-    """From audio files, a .ts, .npy or .npz file, or tables with a row for each step.
+    """Read sequences from audio files, a .ts, .npy or .npz file, or tables with a row per step.
 
     In a folder, each audio file or table is a sequence, and its path there is its id. `types` says
     how times are written, and `like=model` reads the columns that a fitted model's tables had.
@@ -65,20 +67,23 @@ def read_sequences(
     columns = SeriesColumns(id_column, time_column, exclude, types or {}, framing)
     if not isinstance(source, str | os.PathLike):
         return series_of(open_file(source, Dialect(), "step"), columns)
-    (path := Path(source)).stat()  # for a plain error about a missing file
-    files = files_in(path) if path.is_dir() else {path.name: path}
+    path = Path(source)
+    path.stat()  # for a plain error about a missing file
+    files = files_in(path)
     recordings = of_kind(files, AUDIO, "audio")
     chosen = (id_column, time_column) != (None, None) or exclude or types
     if chosen and (recordings or extension(path) in _NO_COLUMNS):
         raise DGIError(f"{path} is not a table, so it has no columns to name")
     if recordings:
         arrays, rates = zip(*(read_audio(file, file) for file in recordings.values()), strict=True)
-        if mixed := [n for n, array in zip(recordings, arrays, strict=True) if array.shape[1] > 1]:
+        mixed = [name for name, array in zip(recordings, arrays, strict=True) if array.shape[1] > 1]
+        if mixed:
             log.info("recordings whose channels are averaged: %s", few(mixed))
         return Sequences(arrays, recordings, rate=rates)
     dialects = Dialects(dialect, [*files.values()])
     if path.is_dir():
-        if not (tables := of_kind(files, _TABLES, "tables")):
+        tables = of_kind(files, _TABLES, "tables")
+        if not tables:
             raise DGIError(f"{path} has no audio files and no tables")
         opened = {name: open_file(file, dialects.of(file), "step") for name, file in tables.items()}
         return _joined({name: series_of(table, columns) for name, table in opened.items()})
@@ -90,22 +95,25 @@ def read_sequences(
 
 
 def holds_graph(path: Path, dialect: Mapping[str, Any]) -> bool:
-    """Or else sequences."""
+    """Tell whether a path holds a graph, and not sequences. Fail if it could hold either."""
     if path.is_dir():
         return (path / "graph.json").exists()
-    if is_plan_file(path):
+    if is_plan_file(path) or is_network(path):
         return True
-    if is_network(path) or extension(path) in (*AUDIO, *_NO_COLUMNS):
-        return is_network(path)
+    if extension(path) in (*AUDIO, *_NO_COLUMNS):
+        return False
     table = open_table(path, Dialects(dialect, [path]).of(path), "step", roles.TIMES)
-    if (edges := roles.holds_edges(table)) is None:
+    edges = roles.holds_edges(table)
+    if edges is None:
         raise DGIError(f"{path} could hold edges or series; pass --kind graph or --kind series")
     return edges
 
 
 def read_ts(path: Path, dialect: Dialect | None = None) -> tuple[Sequences, list[str]]:
-    """The UEA and UCR archives' format: the cases, numbered from 0, and their labels if any."""
-    arrays, labels, stated = [], [], {}
+    """Return the cases of a UEA or UCR archive's file, numbered from 0, and any labels."""
+    arrays = []
+    labels = []
+    stated = {}
     with open_text(path, dialect or Dialect()) as text:
         for number, line in enumerate(map(str.strip, text), 1):
             if line.startswith("@"):
@@ -118,7 +126,7 @@ def read_ts(path: Path, dialect: Dialect | None = None) -> tuple[Sequences, list
                 if stated.get("@classlabel") or stated.get("@targetlabel"):
                     labels.append(channels.pop().strip())
                 try:
-                    arrays.append(np.array([one.split(",") for one in channels], float).T)
+                    arrays.append(np.array([channel.split(",") for channel in channels], float).T)
                 except ValueError as error:
                     problem = "has a value that is missing or no number, or unequal channels"
                     raise DGIError(f"{path}, line {number} {problem}") from error
@@ -128,29 +136,36 @@ def read_ts(path: Path, dialect: Dialect | None = None) -> tuple[Sequences, list
 
 
 def _arrays(path: Path) -> Sequences:
-    """A .npz file's members are sequences, unless it has only one of three axes or more."""
+    """Read an array, or a .npz whose members are sequences, unless its only one has 3+ axes."""
     try:
         stored = np.load(path)
         if not isinstance(stored, np.ndarray):
             with stored as members:
                 stored = dict(members)
-            if len(stored) == 1 and (only := next(iter(stored.values()))).ndim > 2:
-                stored = only
+            if len(stored) == 1 and all(array.ndim > 2 for array in stored.values()):
+                (stored,) = stored.values()
     except (ValueError, EOFError, zipfile.BadZipFile) as error:
         raise DGIError(f"{path} does not hold arrays of numbers: {error}") from error
     return as_sequences(stored)
 
 
-def _joined(parts: dict[str, Sequences]) -> Sequences:
-    (first, like), ids, arrays, rates = next(iter(parts.items())), [], [], []
-    for name, own in parts.items():
-        if odd := {*(names := own.channels or [])} ^ {*(like.channels or [])}:
-            raise DGIError(f"of {first} and {name}, only one has the columns {few(sorted(odd))}")
-        if (own.rates is None) != (like.rates is None):
-            raise DGIError(f"of {first} and {name}, only one is audio")
-        ids += [name] if len(own) == 1 else [f"{name}:{one}" for one in own.ids]
-        order = [*map(names.index, like.channels or [])]
-        arrays += [array[:, order] for array in own.arrays] if order else own.arrays
-        rates += own.rates or []
-    (joined := Sequences(arrays, ids, rate=rates or None, channels=like.channels)).keys = like.keys
+def _joined(files: dict[str, Sequences]) -> Sequences:
+    """Join the sequences of several files, with their channels in the order of the first."""
+    first_name, first = next(iter(files.items()))
+    ids = []
+    arrays = []
+    rates = []
+    for name, sequences in files.items():
+        channels = sequences.channels or []
+        odd = sorted({*channels} ^ {*(first.channels or [])})
+        if odd:
+            raise DGIError(f"of {first_name} and {name}, only one has the columns {few(odd)}")
+        if (sequences.rates is None) != (first.rates is None):
+            raise DGIError(f"of {first_name} and {name}, only one is audio")
+        ids += [name] if len(sequences) == 1 else [f"{name}:{key}" for key in sequences.ids]
+        order = [*map(channels.index, first.channels or [])]
+        arrays += [array[:, order] for array in sequences.arrays] if order else sequences.arrays
+        rates += sequences.rates or []
+    joined = Sequences(arrays, ids, rate=rates or None, channels=first.channels)
+    joined.keys = first.keys
     return joined

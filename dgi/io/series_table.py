@@ -2,11 +2,10 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from dgi.errors import DGIError, few
 from dgi.features.cells import NO, YES, as_text, booleans, matches, refuse
@@ -16,6 +15,7 @@ from dgi.io.tables import Chunk, Grid, Table, roles
 from dgi.io.tables.header import find_table
 from dgi.io.tables.roles import Name
 from dgi.sequences import Framing, Sequences
+from dgi.typing import Floats, Integers
 
 log = logging.getLogger(__name__)
 
@@ -33,55 +33,55 @@ class SeriesColumns(NamedTuple):
 
 
 def series_of(file: Grid | Table, chosen: SeriesColumns) -> Sequences:
-    """Rows with one id are a series, in the order of their times or else of the table."""
+    """Return a series for each id, with its rows in the order of their times or of the table."""
     known = (chosen.like and chosen.like.channels) or []
     keys = (chosen.like and chosen.like.keys) or [None, None]
     named = [name for name in (chosen.id, chosen.time, *chosen.exclude, *keys) if name is not None]
     table = find_table(file, [*named, *known, *roles.TIMES])
     chunk = table.whole
-    key, time = (
+    key, given_time = (
         roles.find_column(table, old) if new is None else new
         for new, old in zip(chosen[:2], keys, strict=True)
     )
-    key, found, channels = roles.series_columns(chunk, key, time, chosen.exclude, known)
-    clocks = [name for name in (found, *channels) if name and _starts_like(chunk, name, _CLOCK)]
-    dates = [name for name in (found, *channels) if name and _holds_dates(chunk, name)]
-    if found in clocks or (found in dates and clocks):  # a day and its time, in two columns
-        found, channels = (
-            [*dates, None][0],
-            [n for n in channels if n not in (*dates[:1], clocks[0])],
-        )
+    key, time, channels = roles.series_columns(chunk, key, given_time, chosen.exclude, known)
+    clocks = [name for name in (time, *channels) if name and _starts_like(chunk, name, _CLOCK)]
+    dates = [name for name in (time, *channels) if name and _holds_dates(chunk, name)]
+    if time in clocks or (time in dates and clocks):  # a day and its time, in two columns
+        time = dates[0] if dates else None
+        channels = [name for name in channels if name not in (time, clocks[0])]
     if not (len(chunk) and channels):
         raise DGIError(f"{table.path} needs rows, and a column of numbers besides ids and times")
     values = np.stack([_channel(chunk, name) for name in channels], 1)
-    ids, owners = [table.path.name], np.zeros(len(chunk), int)
+    ids = [table.path.name]
+    owners = np.zeros(len(chunk), int)  # each row's series
     if key is not None:
         coded = chunk.ids(key).dictionary_encode()
-        ids, owners = coded.dictionary.to_pylist(), coded.indices.to_numpy()
+        ids = coded.dictionary.to_pylist()
+        owners = coded.indices.to_numpy()
         if len(ids) == len(chunk) > 2:
             raise DGIError(
                 f"{table.path}: each row has its own {key!r}, so it names no series; --exclude it"
             )
-    order = owners.argsort(kind="stable")
-    if found is not None:
+    order: Integers = owners.argsort(kind="stable")
+    if time is not None:
         types = {roles.column(table, name): kind for name, kind in chosen.types.items()}
-        times = _times(chunk, found, types.get(found, "date")) + sum(
-            _clock(chunk, n) for n in clocks[:1]
-        )
-        order = _in_time(chunk, found, times, owners, sure=time is not None or len(found) != 1)
+        times = _times(chunk, time, types.get(time, "date"))
+        if clocks:
+            times = times + _clock(chunk, clocks[0])
+        sure = given_time is not None or len(time) != 1  # a column t need not be the time
+        order = _in_time(chunk, time, times, owners, sure)
     message = "%s: series by %r, ordered by %r, with the channels %s"
-    log.info(message, table.path, key or "file", found or "row", few(channels, 12))
+    log.info(message, table.path, key or "file", time or "row", few(channels, 12))
     arrays = np.split(values[order], np.bincount(owners).cumsum()[:-1])
-    (sequences := Sequences(arrays, ids, channels=channels)).keys = [key, found]
+    sequences = Sequences(arrays, ids, channels=channels)
+    sequences.keys = [key, time]
     return sequences
 
 
-def _in_time(chunk: Chunk, name: str, times: Any, owners: Any, sure: bool) -> NDArray[Any]:
-    """Unless `sure` that they are times, as a column t need not be, they must be in order."""
-    order, wrong = (
-        np.lexsort((times if sure else np.arange(len(chunk)), owners)),
-        np.zeros(len(chunk), bool),
-    )
+def _in_time(chunk: Chunk, name: str, times: Floats, owners: Integers, sure: bool) -> Integers:
+    """Return the rows by series and time. Unless `sure` to be times, they must be in order."""
+    order = np.lexsort((times if sure else np.arange(len(chunk)), owners))
+    wrong = np.zeros(len(chunk), bool)
     wrong[order[1:]] = (np.diff(times[order]) <= 0) & (np.diff(owners[order]) == 0)
     problem = "is twice in one series" if sure else "is out of order"
     with chunk.reading(name) as cells:
@@ -98,10 +98,10 @@ def _holds_dates(chunk: Chunk, name: str) -> bool:
     return is_date(chunk.cells(name)) or _starts_like(chunk, name, DATE)
 
 
-def _channel(chunk: Chunk, name: str) -> NDArray[Any]:
+def _channel(chunk: Chunk, name: str) -> Floats:
     with chunk.reading(name) as cells:
         advice = "; fix it, or name the column with --exclude, --id-column or --time-column"
-        if _starts_like(chunk, name, "|".join((*YES, *NO))):
+        if _starts_like(chunk, name, f"{YES}|{NO}"):
             values = booleans(cells)
         else:
             values = numbers(cells, chunk.table.decimal, advice).values
@@ -109,7 +109,7 @@ def _channel(chunk: Chunk, name: str) -> NDArray[Any]:
         return values
 
 
-def _times(chunk: Chunk, name: str, date_kind: str) -> NDArray[Any]:
+def _times(chunk: Chunk, name: str, date_kind: str) -> Floats:
     with chunk.reading(name) as cells:
         if _holds_dates(chunk, name):
             times = seconds(cells, date_kind, name)
@@ -119,8 +119,9 @@ def _times(chunk: Chunk, name: str, date_kind: str) -> NDArray[Any]:
         return times
 
 
-def _clock(chunk: Chunk, name: str) -> NDArray[Any]:
-    """Seconds since midnight."""
+def _clock(chunk: Chunk, name: str) -> Floats:
+    """Return a column of times of day as seconds since midnight."""
     with chunk.reading(name) as cells:
-        refuse(cells, ~matches(texts := as_text(cells), _CLOCK), "is not a time of day")
+        texts = as_text(cells)
+        refuse(cells, ~matches(texts, _CLOCK), "is not a time of day")
         return seconds(pc.utf8_replace_slice(texts, 0, 0, "1970-01-01 "), "date", name)

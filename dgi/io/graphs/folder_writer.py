@@ -1,4 +1,4 @@
-"""Building a graph folder from parts. Memory follows the number of nodes, and nothing else."""
+"""Building a graph folder in chunks. Memory follows the number of nodes, and nothing else."""
 
 import json
 import os
@@ -21,7 +21,7 @@ from dgi.features import Encoding
 from dgi.graph import Edges, GraphColumns
 from dgi.io.graphs.folder import FORMAT, MANIFEST
 from dgi.matrices import as_array
-from dgi.typing import Features, PathLike
+from dgi.typing import Features, Floats, Integers, PathLike, Record
 
 EDGES_AT_ONCE = 1 << 22
 
@@ -35,7 +35,8 @@ def write_folder(path: PathLike, directed: bool = False) -> Iterator["FolderWrit
     if not target.parent.is_dir():
         raise DGIError(f"cannot write {path}: its folder does not exist")
     with tempfile.TemporaryDirectory(".tmp", ".dgi-", target.parent) as holder:
-        (draft := Path(holder, "graph")).mkdir()
+        draft = Path(holder, "graph")
+        draft.mkdir()
         try:
             with ExitStack() as files:
                 yield FolderWriter(draft, files, directed)
@@ -45,12 +46,14 @@ def write_folder(path: PathLike, directed: bool = False) -> Iterator["FolderWrit
 
 
 class FolderWriter:
-    """Takes features and edges by row number. Edges mean what they do for `edge_matrix`."""
+    """A writer of features and edges by row number. Edges mean what they do for `edge_matrix`."""
 
     def __init__(self, folder: Path, files: ExitStack, directed: bool) -> None:
-        self.folder, self.directed, self._open = folder, directed, files
+        self.folder = folder
+        self.directed = directed
+        self._open = files
         self._files: dict[str, BinaryIO] = {}
-        self._layouts: dict[str, dict[str, Any]] = {}
+        self._layouts: dict[str, Record] = {}
         self._digest = self._listed = self._width = 0
         self.repeats = 0  # of edges, once it is finished
         self._scratch = files.enter_context(tempfile.TemporaryFile(dir=folder.parent))  # noqa: SIM115
@@ -60,31 +63,34 @@ class FolderWriter:
         self._weighted = False
 
     def add_features(self, rows: Features) -> None:
-        """Those of the next nodes. The first rows decide on sparse, float32 or float64."""
-        self._listed, self._width = self._listed + rows.shape[0], rows.shape[1]
-        if "feature_offsets" in self._layouts or (
-            "features" not in self._layouts and sp.issparse(rows)
-        ):
+        """Add the next nodes' [nodes, columns]. The first decide on sparse, float32 or float64."""
+        self._listed += rows.shape[0]
+        self._width = rows.shape[1]
+        is_first = "features" not in self._layouts
+        if "feature_offsets" in self._layouts or (is_first and sp.issparse(rows)):
             return self._add_sparse(sp.csr_array(rows))
         rows = as_array(rows)
         if not np.isfinite(rows).all():
             raise DGIError("features must be finite numbers")
-        if "features" not in self._layouts:
+        if is_first:
             # float32 would round a timestamp, whose size dwarfs its range, to two minutes.
-            low, high = rows.min(0, initial=np.inf), rows.max(0, initial=-np.inf)
+            low = rows.min(0, initial=np.inf)
+            high = rows.max(0, initial=-np.inf)
             size = np.maximum(-low, high)
             wide = (size > 1e30) | ((size > 1) & (size > 1e3 * (high - low)))
             self._append("features", rows[:0].astype(np.float64 if wide.any() else np.float32))
-        kind = np.dtype(self._layouts["features"]["dtype"])
-        if np.abs(rows).max(initial=0) > np.finfo(kind).max:
+        dtype = np.dtype(self._layouts["features"]["dtype"])
+        if np.abs(rows).max(initial=0) > np.finfo(dtype).max:
             raise DGIError("a feature is too large for float32, unlike those of the first rows")
-        return self._append("features", rows.astype(kind, order="C"))
+        return self._append("features", rows.astype(dtype, order="C"))
 
-    def add_edges(self, ends: NDArray[Any], weights: NDArray[Any] | None = None) -> None:
-        """`ends` is [2, edges], sources above targets. All parts have weights, or none."""
+    def add_edges(self, ends: Integers, weights: Floats | None = None) -> None:
+        """Add `ends`, [2, edges], sources above targets. All calls give `weights`, or none."""
         if ends.size and not 0 <= ends.min() <= ends.max() < 2**31:
             raise DGIError("a graph folder numbers its nodes from 0 to 2,147,483,647")
-        keep = (ends[0] != ends[1]) & (True if weights is None else weights > 0)
+        keep = ends[0] != ends[1]
+        if weights is not None:
+            keep &= weights > 0
         sources, targets = ends[:, keep].astype(np.int64)
         self._weighted = weights is not None
         both_ways = (targets << 32 | sources, sources << 32 | targets)
@@ -100,16 +106,18 @@ class FolderWriter:
     def finish(
         self, ids: pa.Array, encoding: Encoding | None = None, columns: GraphColumns | None = None
     ) -> None:
-        """Nodes beyond the features that were added are featureless."""
+        """Write the ids, edges and manifest. Nodes beyond the added features are featureless."""
         nodes = len(ids)
-        listed, width = self._listed, self._width
+        listed = self._listed
         if listed > nodes:
             raise DGIError(f"{listed:,} feature rows do not match {nodes:,} nodes")
-        for start in range(listed, nodes, step := EDGES_AT_ONCE // max(width, 1) + 1):
-            self.add_features(np.zeros((min(step, nodes - start), width)))
+        step = EDGES_AT_ONCE // max(self._width, 1) + 1
+        for start in range(listed, nodes, step):
+            self.add_features(np.zeros((min(step, nodes - start), self._width)))
         self._append("featureless", np.arange(nodes) >= (listed or nodes))
         _, offsets, text = pa.concat_arrays([ids.cast(pa.large_string())]).buffers()
-        self._append("id_offsets", offsets := np.frombuffer(offsets, np.int64, nodes + 1))
+        offsets = np.frombuffer(offsets, np.int64, nodes + 1)
+        self._append("id_offsets", offsets)
         self._append("id_bytes", np.frombuffer(text, np.uint8, offsets[-1]))
         self._merge(nodes)
         record = {
@@ -139,16 +147,19 @@ class FolderWriter:
     def _merge(self, nodes: int) -> None:
         """Join the runs, for a range of nodes at a time."""
         self._scratch.flush()
-        stored, weighted = np.asarray(np.memmap(self._scratch, np.int64, "r")), self._weighted
+        stored = np.asarray(np.memmap(self._scratch, np.int64, "r"))
+        weighted = self._weighted
         sides = [[(stored[k], stored[w].view(float)) for k, w in runs] for runs in self._runs]
-        every = [keys for runs in sides for keys, _ in runs if len(keys)]
-        if any(keys[-1] >> 32 >= nodes for keys in every):
+        all_keys = [keys for runs in sides for keys, _ in runs if len(keys)]
+        if any(keys[-1] >> 32 >= nodes for keys in all_keys):
             raise DGIError(f"an edge names a row beyond the {nodes:,} nodes")
         # Evenly spaced keys of sorted runs mark out ranges with about equally many edges.
         stride = max(EDGES_AT_ONCE // 4096, 1)
-        marks = np.sort(np.concatenate([[0], *(keys[::stride] >> 32 for keys in every)]))
+        marks = np.sort(np.concatenate([[0], *(keys[::stride] >> 32 for keys in all_keys)]))
         bounds = np.unique(np.r_[0, marks[:: 2 * EDGES_AT_ONCE // stride], nodes])
-        entries, total, self.repeats = 0, 0.0, sum(len(keys) for keys, _ in sides[0])
+        entries = 0
+        total = 0.0
+        self.repeats = sum(len(keys) for keys, _ in sides[0])
         self._append("offsets", np.zeros(1, np.int64))
         if weighted:
             self._append("cumulative", np.zeros(1))
@@ -175,7 +186,8 @@ class FolderWriter:
     def _append(self, name: str, rows: NDArray[Any]) -> None:
         empty = {"dtype": rows.dtype.str, "shape": [0, *rows.shape[1:]]}
         self._layouts.setdefault(name, empty)["shape"][0] += len(rows)
-        self._file(f"{name}.bin").write(content := rows.ravel().data)
+        content = rows.ravel().data
+        self._file(f"{name}.bin").write(content)
         self._digest = zlib.crc32(content, self._digest)
 
     def _spill(self, array: NDArray[Any]) -> slice:
@@ -186,7 +198,7 @@ class FolderWriter:
 
 
 def _rows(runs: list[Any], start: int, stop: int, nodes: int, weighted: bool) -> sp.csr_array:
-    """Those rows of the matrix that the runs list. Repeats add their weights, or count once."""
+    """Return those rows of the runs' matrix. Repeats add their weights, or else count once."""
     spans = [(run, slice(*run[0].searchsorted([start << 32, stop << 32]))) for run in runs]
     keys = np.concatenate([np.empty(0, np.int64), *(run[0][span] for run, span in spans)])
     if weighted:

@@ -4,15 +4,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from dgi.errors import DGIError
 from dgi.features.cells import flags, matches, without_blanks
 from dgi.io.tables import Chunk, GridTable, Table
 from dgi.io.tables.files import either_flag
+from dgi.typing import Flags
 
 # An accident is rarer than one id in so many.
 _RARITY = 20
@@ -33,8 +32,8 @@ def refuse_totals(last: Chunk, id_column: str, among: pa.Array | None = None) ->
         )
 
 
-def refuse_comments(table: Table, ids: pa.Array, only_first: NDArray[np.bool_]) -> None:
-    """`#1 2` may be an edge that was commented out. `only_first` flags ids seen as sources only."""
+def refuse_comments(table: Table, ids: pa.Array, only_first: Flags) -> None:
+    """Fail if `#1 2` may be a commented edge. `only_first` flags ids that are only sources."""
     if isinstance(table, GridTable) and table.dialect.comments is None:
         marked = flags(pc.starts_with(ids, "#"))
         if 0 < marked.sum() <= max(len(ids) / _RARITY, 1) and only_first[marked].all():
@@ -46,17 +45,18 @@ def refuse_comments(table: Table, ids: pa.Array, only_first: NDArray[np.bool_]) 
 
 
 def refuse_accidents(path: Path, unlisted: pa.Array, ids: pa.Array) -> None:
-    """A long number that a spreadsheet rounded, or NA among ids that are otherwise integers."""
+    """Fail on a long number that a spreadsheet rounded, or NA among ids that are integers."""
     rounded = unlisted.filter(pc.match_substring(unlisted, "+"))
-    found, cause = rounded.filter(matches(rounded, r"\d[.,]\d+e\+\d+")), "a rounded number"
+    rounded = rounded.filter(matches(rounded, r"\d[.,]\d+e\+\d+"))
+    missing = unlisted.filter(pc.equal(unlisted, "\\N"))  # as databases dump NULL
     words = ~flags(pc.ascii_is_decimal(ids))
     if words.sum() * _RARITY < len(ids) and words[len(ids) - len(unlisted) :].any():
         others = ids.filter(words)
-        if without_blanks(others).null_count == len(others):
-            found, cause = others[-1:], "a missing value"
-    if len(dumped := unlisted.filter(pc.equal(unlisted, "\\N"))):  # as databases dump NULL
-        found, cause = dumped, "a missing value"
+        if not len(missing) and without_blanks(others).null_count == len(others):
+            missing = others[-1:]
+    found = missing if len(missing) else rounded
     if len(found):
+        cause = "a missing value" if len(missing) else "a rounded number"
         raise DGIError(
             f"{path}: the id {found[0].as_py()!r} seems to be {cause}; fix or delete its rows, "
             "or pass --exact-ids if it is a node"
@@ -64,22 +64,25 @@ def refuse_accidents(path: Path, unlisted: pa.Array, ids: pa.Array) -> None:
 
 
 def refuse_respellings(
-    ids: pa.Array, isolated: pa.Array, unlisted: pa.Array, sides: Sequence[NDArray[np.bool_]]
+    ids: pa.Array, isolated: pa.Array, unlisted: pa.Array, sides: Sequence[Flags]
 ) -> None:
-    """Spreadsheets drop the zeros of 007, and pandas writes 7.0 in a column that has a blank."""
+    """Fail on one id in two spellings. Spreadsheets drop the zeros of 007; pandas writes 7.0."""
     pairs = [(isolated, unlisted)]
     floats = flags(pc.ends_with(ids, ".0"))
-    if any(side.any() and floats[side].all() for side in sides):
+    if any(side.any() and floats[side].all() for side in sides):  # a column that had a blank
         pairs.append((ids.filter(floats), ids.filter(~floats)))
-    for some, others in pairs:
-        if len(some) and len(others):
-            twins = pc.index_in(_plainest(some), _plainest(others))
-            if (found := flags(twins.is_valid())).any():
-                one, other = some[row := int(found.argmax())], others[twins[row].as_py()]
-                raise DGIError(
-                    f"the ids {one.as_py()!r} and {other.as_py()!r} seem to be one node written in "
-                    "two ways; write them alike, or pass --exact-ids if they are two"
-                )
+    for suspects, others in pairs:
+        if not (len(suspects) and len(others)):
+            continue
+        twins = pc.index_in(_plainest(suspects), _plainest(others))
+        found = flags(twins.is_valid())
+        if found.any():
+            row = int(found.argmax())
+            twin = others[twins[row].as_py()].as_py()
+            raise DGIError(
+                f"the ids {suspects[row].as_py()!r} and {twin!r} seem to be one node written in "
+                "two ways; write them alike, or pass --exact-ids if they are two"
+            )
 
 
 def _plainest(ids: pa.Array) -> pa.Array:

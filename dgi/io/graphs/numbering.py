@@ -1,6 +1,6 @@
 """Numbering text ids in the order that they first appear, over any number of calls.
 
-Arrow's `dictionary_encode` would hash all earlier ids again for each part of a file, and waits
+Arrow's `dictionary_encode` would hash all earlier ids again for each chunk of a file, and waits
 for memory on every lookup. This table persists, and overlaps the waits of a group of lookups.
 """
 
@@ -19,30 +19,37 @@ _MAX_IDS = 2**31 - 1
 
 
 class Numbering:
-    _count: int
-    _ends: NDArray[np.int64]
-    _bytes: NDArray[np.uint8]
+    """A hash table that gives each new id the next number, from 0."""
 
     def __init__(self) -> None:
         # No file can be made to collide under a seed that it cannot know. Numbers do not follow it.
         self._seed = np.uint64(secrets.randbits(64))
         self._empty(1024, 16 * 1024)
 
+    def _empty(self, ids: int, size: int) -> None:
+        # A slot is 32 bits of the hash above the number plus one. At most half are taken.
+        self._slots = np.zeros(2 * ids, np.uint64)
+        self._count = 0
+        self._ends = np.zeros(ids + 1, np.int64)
+        self._bytes = np.empty(size, np.uint8)
+
     def __len__(self) -> int:
         return self._count
 
     @property
     def ids(self) -> pa.Array:
+        """The ids so far, in the order of their numbers."""
         ends = self._ends[: self._count + 1]
         buffers = map(pa.py_buffer, (ends, self._bytes[: ends[-1]]))
         return pa.LargeStringArray.from_buffers(self._count, *buffers)
 
     def add(self, ids: pa.Array) -> NDArray[np.int32]:
-        """The number of each of `ids`, which has no nulls."""
+        """Return the number of each of `ids`, which has no nulls. New ones get the next."""
         ids = ids.cast(pa.large_string())
         _, offsets, text = ids.buffers()
         ends = np.frombuffer(offsets, np.int64)[ids.offset : ids.offset + len(ids) + 1]
-        content, numbers = np.frombuffer(text or b"", np.uint8), np.empty(len(ids), np.int32)
+        content = np.frombuffer(text or b"", np.uint8)
+        numbers = np.empty(len(ids), np.int32)
         ends.flags.writeable = content.flags.writeable = False  # one compilation serves both kinds
         done = 0
         while True:
@@ -51,11 +58,6 @@ class Numbering:
             if done == len(ids):
                 return numbers
             self._grow(int(ends[done + 1] - ends[done]))
-
-    def _empty(self, ids: int, size: int) -> None:
-        # A slot is 32 bits of the hash above the number plus one. At most half are taken.
-        self._slots, self._count = np.zeros(2 * ids, np.uint64), 0
-        self._ends, self._bytes = np.zeros(ids + 1, np.int64), np.empty(size, np.uint8)
 
     def _grow(self, length: int) -> None:
         if self._count >= _MAX_IDS:

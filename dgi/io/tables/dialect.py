@@ -15,7 +15,7 @@ _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 @dataclass(frozen=True)
 class Dialect:
-    """None leaves it to the file. The delimiter " " stands for any run of spaces and tabs."""
+    """How a file is written. None leaves it open. The delimiter " " is any spaces and tabs."""
 
     header: bool | None = None
     delimiter: str | None = None
@@ -42,7 +42,7 @@ class DialectKeywords(TypedDict, total=False):
 
 
 class Dialects:
-    """Each option is one value for every file, or a mapping from a file's path or name to one."""
+    """The dialects of several files, from `DialectKeywords` that name each by path or name."""
 
     NAMES = tuple(DialectKeywords.__annotations__)
 
@@ -53,12 +53,12 @@ class Dialects:
             by_file = given if isinstance(given, Mapping) else {None: given}
             self._values[option] = values = {}
             for file, value in by_file.items():
-                own = [None] if file is None else [p for p in paths if _is_called(p, Path(file))]
-                if not own:
+                meant = [None] if file is None else _called(paths, Path(file))
+                if not meant:
                     known = few([str(path) for path in paths])
                     raise DGIError(f"{option} names the file {str(file)!r}, but this reads {known}")
                 if value is not None:
-                    values.update(dict.fromkeys(own, _checked(option, value)))
+                    values.update(dict.fromkeys(meant, _checked(option, value)))
 
     def of(self, source: object) -> Dialect:
         """Return what was said of one file. A table in memory gets what was said of all."""
@@ -78,11 +78,11 @@ class Dialects:
         return {option: values for option, values in by_option.items() if values}
 
 
-def _is_called(path: Path, name: Path) -> bool:
-    return name in (path, Path(path.name))
+def _called(paths: Sequence[Path], name: Path) -> list[Path]:
+    return [path for path in paths if name in (path, Path(path.name))]
 
 
-def _checked(option: str, value: Any) -> Any:
+def _checked(option: str, value: object) -> bool | int | str:
     text = str(value)
     if option in ("header", "quotes", "comments"):
         return _ANSWERS[require_known(f"answer for {option}:", text.lower(), _ANSWERS)]

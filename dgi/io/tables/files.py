@@ -24,25 +24,28 @@ def path_of(source: object) -> Path | None:
 
 
 def is_gzipped(path: Path) -> bool:
+    """Tell whether a file's name ends in .gz."""
     return path.suffix.lower() == ".gz"
 
 
 def extension(path: Path) -> str:
-    """In lower case, and from before any .gz."""
+    """Return a file's extension in lower case, from before any .gz."""
     return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()
 
 
 def flag(path: Path, option: str, value: object) -> str:
-    """The flag that sets an option for this file alone."""
+    """Return the flag that sets an option for this file alone."""
     return f"--{option} {quote(f'{path.name}={value}')}"
 
 
 def either_flag(path: Path, option: str, values: Iterable[str] = ("yes", "no")) -> str:
+    """Return such a flag for each of `values`, joined by "or"."""
     return " or ".join(flag(path, option, value) for value in values)
 
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """Yield a regular file, open for reading, and unpacked if it is gzipped."""
     path.stat()  # for a plain error about a missing file
     if not path.is_file():
         raise DGIError(f"{path} is not a regular file; a table is read more than once")
@@ -54,7 +57,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 
 def read_bytes(path: Path, growth: int) -> bytes:
-    """All of a file, whose reader will need `growth` times its size."""
+    """Return all of a file, unless memory lacks the `growth` times its size that parsing takes."""
     chunks: list[bytes] = []
     with open_bytes(path) as file:
         while chunk := file.read(_READ_BYTES):
@@ -65,13 +68,14 @@ def read_bytes(path: Path, growth: int) -> bytes:
 
 
 def encoding_of(path: Path, dialect: Dialect) -> str:
-    """The user's choice, or else the Unicode encoding that the file starts in."""
+    """Return the user's choice, or else the Unicode encoding that the file starts in."""
     with open_bytes(path) as file:
         return dialect.encoding or json.detect_encoding(file.read(4))
 
 
 @contextmanager
 def open_text(path: Path, dialect: Dialect) -> Iterator[IO[str]]:
+    """Yield a file as text, with its line ends as they are."""
     encoding = encoding_of(path, dialect)
     try:
         with open_bytes(path) as file, io.TextIOWrapper(file, encoding, newline="") as text:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from dgi.errors import DGIError
-from dgi.features.numbers import decimal_marks
+from dgi.features.numbers import decimal_mark
 from dgi.io.tables.dialect import Dialect
 from dgi.io.tables.files import either_flag
 from dgi.io.tables.table import Table, check_width
@@ -57,9 +57,10 @@ class Grid(ABC):
                 if len(row.cells) == width or not row.cells[0].startswith(COMMENT_MARKS)
             ]
         if len({len(row.cells) for row in self.head}) > 1:  # some rows may end in a delimiter
-            used = max(at for row in self.head for at, cell in enumerate(row.cells, 1) if cell)
+            used = max(end for row in self.head for end, cell in enumerate(row.cells, 1) if cell)
             self.head = [Row(line, cells[:used]) for line, cells in self.head]
-        self.decimal = dialect.decimal or _decimal(self.head)
+        head_cells = (cell for row in self.head for cell in row.cells)
+        self.decimal = dialect.decimal or decimal_mark(head_cells)
 
     @abstractmethod
     def rows(self) -> Iterator[Row]:
@@ -191,12 +192,6 @@ class GridTable(Table):
 
     def _error(self, row: Row, problem: str) -> DGIError:
         return DGIError(f"{self.path}, {self.grid.unit} {row.line}: {problem}")
-
-
-def _decimal(head: Sequence[Row]) -> str | None:
-    cells = {cell for row in head for cell in row.cells if "." in cell or "," in cell}
-    marks = decimal_marks(pa.array(cells, pa.large_string()))
-    return "?" if len(marks) > 1 else marks or None
 
 
 def _is_ruler(cells: Sequence[str]) -> bool:

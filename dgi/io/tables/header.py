@@ -6,19 +6,10 @@ from dataclasses import replace
 
 from dgi.errors import DGIError, few
 from dgi.features.cells import is_blank
+from dgi.io.tables import roles
 from dgi.io.tables.files import either_flag, flag
 from dgi.io.tables.grid import Grid, GridTable, Row
-from dgi.io.tables.roles import (
-    END_NAMES,
-    IDS,
-    LABELS,
-    NEVER_ENDS,
-    WEIGHTS,
-    Name,
-    is_number,
-    is_position,
-    stem,
-)
+from dgi.io.tables.roles import END_NAMES, IDS, Name, is_number, is_position, stem
 from dgi.io.tables.table import Table
 
 # Whether another file has any of some ids.
@@ -26,7 +17,7 @@ InOtherFile = Callable[[Collection[str]], bool]
 # Words that head a column of ids more often than they are one.
 _HEADINGS = {
     *(word for pair in END_NAMES for word in pair if len(word) > 1),
-    *(*NEVER_ENDS, *IDS, *WEIGHTS, *LABELS),
+    *(*roles.NEVER_ENDS, *IDS, *roles.WEIGHTS, *roles.LABELS),
     *("name", "key", "vertex", "parent", "child", "left", "right", "user", "item"),
     *("friend", "follower", "followee", "person", "author", "paper", "citing", "cited", "product"),
     *("customer", "account", "movie", "page", "gene", "protein", "caller", "callee", "neighbor"),
@@ -64,7 +55,7 @@ def find_table(
     has_header = True
     if top is None:
         width = file.width
-        top = next((at for at, row in enumerate(head) if not _is_title(row, head, width)), 0)
+        top = next((i for i, row in enumerate(head) if not _is_title(row, head, width)), 0)
         comment = file.last_comment or []
         if may_have_header and len(comment) == width and _names_columns(comment, wanted, ids):
             return GridTable(file, replace(dialect, header=False, columns=tuple(comment)))
@@ -98,9 +89,10 @@ def _is_title(row: Row, head: Sequence[Row], width: int) -> bool:
 
 
 def _lacks_first_name(head: Sequence[Row], width: int, wanted: set[str], ids: int) -> bool:
-    """R leaves the column of row names out of its header."""
-    names, firsts = head[0].cells, {row.cells[0] for row in head[1:]}
-    if len(names) != width - 1 or len(names) < 2 or len(firsts) < len(head) - 1:
+    """Tell whether the first row is a header as R writes it, with no name for the row names."""
+    names = head[0].cells
+    row_names = {row.cells[0] for row in head[1:]}
+    if len(names) != width - 1 or len(names) < 2 or len(row_names) < len(head) - 1:
         return False
     later = {cell for row in head[1:] for cell in row.cells}
     worded = later.isdisjoint(names) and not any(map(is_number, names))
@@ -113,93 +105,97 @@ def _names_columns(cells: Sequence[str], wanted: set[str], ids: int) -> bool:
     return bool(usual or words & wanted)
 
 
-def _known_header(table: Grid, wanted: set[str], ids: int) -> int | None:
-    """The first row that has the names of columns that matter."""
-    head = table.head
-    for at, row in enumerate(head[:_ROWS_ABOVE_A_HEADER]):
-        numeric = any(map(is_number, row.cells if at else row.cells[:1]))
+def _known_header(grid: Grid, wanted: set[str], ids: int) -> int | None:
+    """Return the place in `grid.head` of the first row that names columns that matter."""
+    head = grid.head
+    for place, row in enumerate(head[:_ROWS_ABOVE_A_HEADER]):
+        numeric = any(map(is_number, row.cells if place else row.cells[:1]))
         if numeric or not _names_columns(row.cells, wanted, ids):
             continue
-        if _is_no_header(head, at, wanted):
+        if _is_no_header(head, place, wanted):
             continue
-        set_apart = at == 0 or row.line > head[at - 1].line + 1
+        set_apart = place == 0 or row.line > head[place - 1].line + 1
         sparser = all(
             _filled(above) < _filled(row) or len(above.cells) != len(row.cells)
-            for above in head[:at]
+            for above in head[:place]
         )
         if set_apart or sparser:
-            return at
-        if table.dialect.header:
+            return place
+        if grid.dialect.header:
             return None
-        raise _unclear_start(table, row)
+        raise _unclear_start(grid, row)
     return None
 
 
 def _is_no_header(head: Sequence[Row], row: int, wanted: set[str]) -> bool:
-    """A title that happens to use such names, or values such as user1 above user2."""
-    cells, below = head[row].cells, head[row + 1 : row + 4]
+    """Tell whether a row is a title with such names, or has values such as user1 above user2."""
+    cells = head[row].cells
+    below = head[row + 1 : row + 4]
     if below and all(len(later.cells) != len(cells) for later in below):
         return _filled(head[row]) > 1
     others = [other for _, other in head if len(other) == len(cells) and other != cells]
-    for at, cell in enumerate(cells):
+    for column, cell in enumerate(cells):
         if _names_columns([cell], wanted, 1):
-            again = sum(stem(other[at]) == stem(cell) for other in others)
+            again = sum(stem(other[column]) == stem(cell) for other in others)
             if again > 1 or (again and re.search(r"\d", cell)):
                 return True
     return False
 
 
-def _unclear_start(table: Grid, row: Row) -> DGIError:
+def _unclear_start(grid: Grid, row: Row) -> DGIError:
     return DGIError(
-        f"{table.path}, {table.unit} {row.line}: {few(row.cells, 3)} looks like a header below "
-        f"other rows; if so, pass {flag(table.path, 'skip-rows', row.line - 1)}, and otherwise "
-        f"{either_flag(table.path, 'header')}"
+        f"{grid.path}, {grid.unit} {row.line}: {few(row.cells, 3)} looks like a header below "
+        f"other rows; if so, pass {flag(grid.path, 'skip-rows', row.line - 1)}, and otherwise "
+        f"{either_flag(grid.path, 'header')}"
     )
 
 
 def _is_header(
-    table: Grid, row: Row, body: Sequence[Row], ids: int, in_other_file: InOtherFile | None
+    grid: Grid, row: Row, body: Sequence[Row], ids: int, in_other_file: InOtherFile | None
 ) -> bool:
-    """For a first row with no name that we know. The surest signs come first."""
+    """Tell whether a first row with no name that we know is a header, by the surest signs first."""
     cells = row.cells
-    columns = [
-        *zip(*(later.cells for later in body if len(later.cells) == len(cells)), strict=True)
-    ]
-    own, later_ids = cells[:ids], {cell for column in columns[:ids] for cell in column}
+    full_rows = (later.cells for later in body if len(later.cells) == len(cells))
+    columns = [*zip(*full_rows, strict=True)]
+    leading = cells[:ids]
+    later_ids = {cell for column in columns[:ids] for cell in column}
     numeric = [cell for cell, column in zip(cells, columns, strict=False) if _are_numbers(column)]
-    counting = cells == [str(at) for at in range(len(cells))]  # as pandas names columns
+    counting = cells == [*map(str, range(len(cells)))]  # as pandas names columns
     if not cells[0] or (counting and len(cells) > 3):
         return True
     if counting and columns and not _are_numbers(columns[0]):
         return True
-    if [cell.lower() for cell in own] not in _LETTER_PAIRS and not later_ids.isdisjoint(own):
+    letter_pair = [cell.lower() for cell in leading] in _LETTER_PAIRS
+    recur = not later_ids.isdisjoint(leading)
+    if recur and not letter_pair:
         return False
     if any(not is_number(cell) and not is_blank(cell) for cell in numeric):
         return True
-    if any(map(is_number, own)):
+    if any(map(is_number, leading)):
         return False
-    alike = not {*map(_shape, later_ids)}.isdisjoint(map(_shape, own))
-    numbered_alike = alike and any(char.isdigit() for cell in own for char in cell)
-    headed = any(stem(cell) in _HEADINGS for cell in own) and not numbered_alike
-    if headed and not numeric:
-        return True
-    if [cell.lower() for cell in own] in _LETTER_PAIRS and later_ids.isdisjoint(own):
+    alike = not {*map(_shape, later_ids)}.isdisjoint(map(_shape, leading))
+    numbered_alike = alike and any(char.isdigit() for cell in leading for char in cell)
+    headed = any(stem(cell) in _HEADINGS for cell in leading) and not numbered_alike
+    if (headed and not numeric) or (letter_pair and not recur):
         return True
     if numeric:  # a header may name years, but no header repeats itself or has fractions
         years = all(map(str.isdecimal, numeric)) and len({*numeric}) == len(numeric)
-        if ids == 2 or not years or (in_other_file and in_other_file(own)):
+        if ids == 2 or not years:
             return False
+    if in_other_file and in_other_file(leading):
+        return False
+    if numeric:
         if headed or not alike:
             return True
-    elif (in_other_file and in_other_file(own)) or (ids == 2 and table.mentions(own, row.line)):
+    elif ids == 2 and grid.mentions(leading, row.line):
         return False
     elif not alike and body:
         return True
     elif in_other_file:  # the other file would have named these ids
         return not any(cell in column for cell, column in zip(cells, columns, strict=False))
     raise DGIError(
-        f"{table.path}, {table.unit} {row.line}: {few(cells, 3)} could be a header or data; "
-        f"pass {either_flag(table.path, 'header')}"
+        f"{grid.path}, {grid.unit} {row.line}: {few(cells, 3)} could be a header or data; "
+        f"pass {either_flag(grid.path, 'header')}"
     )
 
 
@@ -209,17 +205,22 @@ def _are_numbers(cells: Sequence[str]) -> bool:
 
 
 def _shape(cell: str) -> str:
-    """`Aa-9` for Web-01 and Cache-7."""
-    kinds = (
-        "9" if c.isdigit() else "A" if c.isupper() else "a" if c.isalpha() else c for c in cell
-    )
-    return re.sub(r"(.)\1+", r"\1", "".join(kinds))
+    """Return a cell's runs of digits, capitals and letters, as `Aa-9` for Web-01 and Cache-7."""
+    return re.sub(r"(.)\1+", r"\1", "".join(map(_kind_of_character, cell)))
 
 
-def _require_one_header(table: Grid, rows: Sequence[Row]) -> None:
-    """Two words above edges that are all numbers are one more header, and no edge."""
-    worded = [not any(is_number(c) or not c for c in row.cells[:2]) for row in rows]
+def _kind_of_character(char: str) -> str:
+    if char.isdigit():
+        return "9"
+    if char.isupper():
+        return "A"
+    return "a" if char.isalpha() else char
+
+
+def _require_one_header(grid: Grid, rows: Sequence[Row]) -> None:
+    """Fail on two words above edges that are all numbers: they are one more header, and no edge."""
+    worded = [all(cell and not is_number(cell) for cell in row.cells[:2]) for row in rows]
     count = worded.index(False) if False in worded else 0
     numbered = all(is_number(cell) for row in rows[count:] for cell in row.cells[:2])
-    if 0 < count <= 3 < len(rows) - count and numbered and table.dialect.header is None:
-        raise _unclear_start(table, rows[count - 1])
+    if 0 < count <= 3 < len(rows) - count and numbered and grid.dialect.header is None:
+        raise _unclear_start(grid, rows[count - 1])

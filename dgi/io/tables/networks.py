@@ -3,7 +3,6 @@
 import io
 import re
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.parsers import expat
@@ -18,16 +17,18 @@ from dgi.io.tables.files import extension, open_text, read_bytes
 from dgi.io.tables.records import from_records
 from dgi.io.tables.table import MemoryTable, Table
 from dgi.memory import require_memory
+from dgi.typing import Record
 
 MAX_NESTING = 100
-_BYTES_PER_FILE_BYTE, _BYTES_PER_NODE = 30, 200
+_BYTES_PER_FILE_BYTE = 30
+_BYTES_PER_NODE = 200
 # What Gephi and yEd record of a drawing, and what networkx adds, says nothing about a node.
 _NOT_ATTRIBUTES = {"viz", "graphics", "LabelGraphics", "spells", "parents", "pid", "shape_type"}
 _GEPHI_DRAWING = {"x", "y", "r", "g", "b", "size"}
 
 
 class Network(NamedTuple):
-    """`directed` is what the file says of its edges. Nodes are in the column "id"."""
+    """A graph file's tables, with the nodes in the column "id". `directed` is what it says."""
 
     edges: Table
     nodes: Table
@@ -36,23 +37,22 @@ class Network(NamedTuple):
 
 
 def is_network(path: Path) -> bool:
-    return extension(path) in (".mtx", *_PARSERS)
+    """Tell whether a file is GraphML, GEXF, GML or Matrix Market, by its extension."""
+    return extension(path) in (".mtx", ".graphml", ".gexf", ".gml")
 
 
 def read_network(path: Path, dialect: Dialect, id_column: object, bipartite: bool) -> Network:
-    """`id_column` is a node attribute to name the nodes by."""
+    """Read a graph file. `id_column` is a node attribute to name the nodes by."""
     content = read_bytes(path, _BYTES_PER_FILE_BYTE)
     try:
         if extension(path) == ".mtx":
             return _from_matrix_market(path, content, bipartite)
         with warnings.catch_warnings(action="ignore"):  # of ports, and keys with no type
-            graph = _PARSERS[extension(path)](path, content, dialect)
-    except DGIError:
+            graph = _to_networkx(path, content, dialect)
+    except (DGIError, MemoryError):
         raise
     except RecursionError as error:
         raise DGIError(f"{path} is nested too deeply; save it without nested graphs") from error
-    except MemoryError:
-        raise
     except Exception as error:  # the parsers let all kinds through for a damaged file
         kind = extension(path)[1:]
         raise DGIError(f"{path} cannot be read as {kind}: {str(error).strip()}") from error
@@ -61,24 +61,21 @@ def read_network(path: Path, dialect: Dialect, id_column: object, bipartite: boo
     return network
 
 
-def _graphml(path: Path, content: bytes, dialect: Dialect) -> Any:
+def _to_networkx(path: Path, content: bytes, dialect: Dialect) -> Any:
     import networkx as nx
 
+    if extension(path) == ".gml":
+        return _gml(path, dialect)
     _check_xml(path, content)
+    if extension(path) == ".gexf":
+        return nx.read_gexf(io.BytesIO(content))
     graphs = list(nx.GraphMLReader(force_multigraph=True)(string=content))
     if len(graphs) != 1:
         raise DGIError(f"{path} must hold one graph in GraphML's namespace, but has {len(graphs)}")
     return graphs[0]
 
 
-def _gexf(path: Path, content: bytes, dialect: Dialect) -> Any:
-    import networkx as nx
-
-    _check_xml(path, content)
-    return nx.read_gexf(io.BytesIO(content))
-
-
-def _gml(path: Path, content: bytes, dialect: Dialect) -> Any:
+def _gml(path: Path, dialect: Dialect) -> Any:
     import networkx as nx
 
     with open_text(path, dialect) as text:
@@ -93,22 +90,17 @@ def _gml(path: Path, content: bytes, dialect: Dialect) -> Any:
     return graph
 
 
-_PARSERS: dict[str, Callable[[Path, bytes, Dialect], Any]] = {
-    ".graphml": _graphml,
-    ".gexf": _gexf,
-    ".gml": _gml,
-}
-
-
 def _check_xml(path: Path, content: bytes) -> None:
-    parser, depth = expat.ParserCreate(), 0
+    parser = expat.ParserCreate()
+    depth = 0
 
     def refuse(problem: str) -> None:
         raise DGIError(f"{path}, line {parser.CurrentLineNumber}: {problem}")
 
     def move(step: int) -> None:
         nonlocal depth
-        if (depth := depth + step) > MAX_NESTING:
+        depth += step
+        if depth > MAX_NESTING:
             refuse(f"elements are nested over the limit of {MAX_NESTING} deep; flatten the graph")
 
     parser.StartElementHandler = lambda *_: move(1)
@@ -118,42 +110,40 @@ def _check_xml(path: Path, content: bytes) -> None:
 
 
 def _from_networkx(path: Path, graph: Any, id_column: str | None) -> Network:
-    key, defaults = id_column or graph.graph.get("named_by"), graph.graph.get("node_default", {})
-    names, nodes = {}, []
-    for node, own in graph.nodes(data=True):
-        skipped = _NOT_ATTRIBUTES | (_GEPHI_DRAWING if own.keys() >= _GEPHI_DRAWING else set())
-        record = {name: value for name, value in (defaults | own).items() if name not in skipped}
+    def without(record: Record, skipped: set[str]) -> Record:
+        return {name: value for name, value in record.items() if name not in skipped}
+
+    key = id_column or graph.graph.get("named_by")
+    defaults = graph.graph.get("node_default", {})
+    names = {}
+    nodes = []
+    for node, stated in graph.nodes(data=True):
+        drawing = _GEPHI_DRAWING if stated.keys() >= _GEPHI_DRAWING else set()
+        record = without(defaults | stated, _NOT_ATTRIBUTES | drawing)
         if key not in (None, "id") and key not in record:
             raise DGIError(f"{path}: the node {node!r} has no attribute {key!r} to be named by")
         names[node] = node if key in (None, "id") else record.pop(key)
         if "id" in record:
             record["id attribute"] = record.pop("id")
         nodes.append({"id": names[node], **record})
-    defaults, skipped = (
-        graph.graph.get("edge_default", {}),
-        _NOT_ATTRIBUTES | {"id", "networkx_key"},
-    )
+    defaults = graph.graph.get("edge_default", {})
+    skipped = _NOT_ATTRIBUTES | {"id", "networkx_key"}
     edges = [
-        {name: value for name, value in (defaults | own).items() if name not in skipped}
-        | {"source": names[source], "target": names[target]}
-        for source, target, own in graph.edges(data=True)
+        without(defaults | stated, skipped) | {"source": names[source], "target": names[target]}
+        for source, target, stated in graph.edges(data=True)
     ]
     if not edges:
         raise DGIError(f"{path} has no edges")
     if any("weight" in edge for edge in edges):
         edges = [{"weight": 1} | edge for edge in edges]
-    return Network(
-        from_records(
-            path, edges, lambda row: "edge {source!r} to {target!r}".format_map(edges[row])
-        ),
-        from_records(path, nodes, lambda row: f"node {[*graph][row]!r}"),
-        graph.is_directed(),
-        key or "id",
-    )
+    edge_place = "edge {source!r} to {target!r}"
+    edge_table = from_records(path, edges, lambda row: edge_place.format_map(edges[row]))
+    node_table = from_records(path, nodes, lambda row: f"node {[*graph][row]!r}")
+    return Network(edge_table, node_table, graph.is_directed(), key or "id")
 
 
 def _from_matrix_market(path: Path, content: bytes, bipartite: bool) -> Network:
-    """Nodes keep the file's numbers, which count from 1."""
+    """Read a Matrix Market file. Nodes keep the file's numbers, which count from 1."""
     from scipy.io import mminfo, mmread
 
     rows, columns, entries, _, field, symmetry = mminfo(io.BytesIO(content))
@@ -163,17 +153,13 @@ def _from_matrix_market(path: Path, content: bytes, bipartite: bool) -> Network:
     if field == "complex":
         raise DGIError(f"{path} has complex entries, which cannot be weights")
     matrix = sp.coo_array(mmread(io.BytesIO(content)))
-    edges = {"source": matrix.row + 1, "target": matrix.col + 1}
+    sources = matrix.row + 1
+    targets = matrix.col + 1
     weights = {} if field == "pattern" else {"weight": matrix.data}
+    cells = pa.table({"source": sources, "target": targets, **weights})
+    edges = MemoryTable(path, cells, lambda row: f"entry ({sources[row]}, {targets[row]})")
     ids: Any = np.arange(1, rows + 1)
     if bipartite:
         sides = (("source", rows), ("target", columns))
         ids = [f"{side}:{number}" for side, count in sides for number in range(1, count + 1)]
-    nodes = MemoryTable(path, pa.table({"id": ids}))
-    return Network(_Entries(path, pa.table(edges | weights)), nodes, symmetry == "general")
-
-
-class _Entries(MemoryTable):
-    def place(self, row: int) -> str:
-        source, target = (self._columns[name][row] for name in ("source", "target"))
-        return f"entry ({source}, {target})"
+    return Network(edges, MemoryTable(path, pa.table({"id": ids})), symmetry == "general")

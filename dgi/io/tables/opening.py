@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import io
-import os
-import sys
 import zipfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
@@ -15,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from dgi.errors import DGIError
 from dgi.io.tables.dialect import Dialect
@@ -26,8 +25,9 @@ from dgi.io.tables.roles import Name
 from dgi.io.tables.sheet import Sheet
 from dgi.io.tables.table import CHUNK_CELLS, MemoryTable, Table, check_width, flattened
 from dgi.io.tables.text import Text
+from dgi.matrices import is_a
 from dgi.memory import require_memory
-from dgi.typing import PathLike
+from dgi.typing import Features, PathLike
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,17 +72,22 @@ def open_file(source: TableSource, dialect: Dialect, role: str) -> Grid | Table:
     return Text(path, dialect)
 
 
-def is_matrix(source: Any) -> bool:
-    if isinstance(source, str | os.PathLike):
-        return extension(Path(source)) in (".npy", ".npz", ".mtx")
+def is_matrix(source: object) -> bool:
+    """Tell whether a source is an array, a sparse matrix, or a file of one."""
+    path = path_of(source)
+    if path is not None:
+        return extension(path) in (".npy", ".npz", ".mtx")
     return isinstance(source, np.ndarray) or bool(sp.issparse(source))
 
 
-def read_matrix(source: Any) -> tuple[Path, Any, Any]:
-    """Its name, its rows, and their ids if it is an export of ours, which has them."""
-    path, matrix, ids = Path("the feature matrix"), source, None
-    if isinstance(source, str | os.PathLike):
-        path = Path(source)
+def read_matrix(source: object) -> tuple[Path, Features, NDArray[Any] | None]:
+    """Return a matrix's name, its [nodes, columns], and their ids if it is an export of ours."""
+    matrix: Any = source
+    ids = None
+    path = path_of(source)
+    if path is None:
+        path = Path("the feature matrix")
+    else:
         try:
             matrix, ids = _stored_matrix(path)
         except DGIError:
@@ -141,32 +146,31 @@ class _Parquet(Table):
         indexes = (schema.pandas_metadata or {}).get("index_columns", [])
         ranges = [index for index in indexes if isinstance(index, dict)]
         self._ranges = [index for index in ranges if index["name"] not in schema.names]
-        super().__init__(
-            path, [*(str(i["name"] or "") for i in self._ranges), *self._order.values()]
-        )
+        range_names = [str(index["name"] or "") for index in self._ranges]
+        super().__init__(path, [*range_names, *self._order.values()])
 
     def batches(self) -> Iterator[pa.Table]:
         try:
             with pyarrow.parquet.ParquetFile(self._source, pre_buffer=False) as file:
                 start = 0
                 for batch in file.iter_batches(CHUNK_CELLS // max(len(self.names), 64) + 1):
-                    rows = np.arange(start, start := start + len(batch))
-                    own = flattened(pa.table(batch)).select([*self._order]).columns
+                    rows = np.arange(start, start + len(batch))
+                    start += len(batch)
+                    stored = flattened(pa.table(batch)).select([*self._order]).columns
                     ranges = [index["start"] + index["step"] * rows for index in self._ranges]
-                    yield pa.table([*ranges, *own], self.names)
+                    yield pa.table([*ranges, *stored], self.names)
         except (pa.ArrowException, OSError) as error:
             raise DGIError(f"{self.path} cannot be read as Parquet: {error}") from error
 
 
 def _index_first(names: list[str]) -> dict[int, str]:
-    """Each column's place and name, with pandas' unnamed index where its CSV files have it."""
-    index = {at: "" for at, name in enumerate(names) if name == "__index_level_0__"}
-    return index | {at: name for at, name in enumerate(names) if at not in index}
+    """Map each column's place to its name, with pandas' unnamed index first, as in its CSV."""
+    index = {place: "" for place, name in enumerate(names) if name == "__index_level_0__"}
+    return index | {place: name for place, name in enumerate(names) if place not in index}
 
 
 def _in_memory(source: Any, path: Path) -> Table:
-    pandas = sys.modules.get("pandas")
-    if pandas is None or not isinstance(source, pandas.DataFrame):
+    if not is_a(source, "pandas", "DataFrame"):
         try:
             return MemoryTable(path, pa.table(source))
         except (TypeError, ValueError) as error:
@@ -177,16 +181,12 @@ def _in_memory(source: Any, path: Path) -> Table:
     named = [(level.name, level) for level in index if level.name not in source.columns]
     named += source.items()
     names = ["" if name is None else str(name) for name, _ in named]
-    return _Frame(path, pa.table([_from_pandas(values) for _, values in named], names))
-
-
-class _Frame(MemoryTable):
-    def place(self, row: int) -> str:
-        return f"iloc {row}"
+    columns = pa.table([_from_pandas(values) for _, values in named], names)
+    return MemoryTable(path, columns, lambda row: f"iloc {row}")
 
 
 def _from_pandas(values: Any) -> pa.Array:
-    """Mixed types, and pandas' own such as intervals, become text."""
+    """Return a Series or an index as Arrow's. Mixed types, and intervals and such, become text."""
     with suppress(pa.ArrowException, OverflowError):
         cells = pa.array(values, from_pandas=True)
         kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type

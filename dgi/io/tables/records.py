@@ -22,7 +22,7 @@ _AS_WRITTEN: dict[str, Any] = {"parse_int": str, "parse_float": str, "parse_cons
 def from_records(
     path: Path, records: Sequence[Mapping[str, Any]], place: Callable[[int], str]
 ) -> MemoryTable:
-    """Each column is text, or lists of text."""
+    """Return a table of text, or lists of text. `place` says where a row is, for errors."""
     names = [*dict.fromkeys(chain.from_iterable(records))]
     if len(names) > MAX_COLUMNS:
         raise DGIError(f"{path} has over {MAX_COLUMNS:,} different keys; list tags under one key")
@@ -34,7 +34,7 @@ def from_records(
 
 
 def read_json(path: Path, dialect: Dialect) -> MemoryTable:
-    """Lines or a list of objects, or a map from an id to its tags or to an object."""
+    """Read objects, one a line or in a list, or a map from an id to its tags or to an object."""
     size = _BYTES_PER_JSON_BYTE * path.stat().st_size
     require_memory(size, f"reading {path}", "save it as CSV or Parquet")
     with open_text(path, dialect) as text:
@@ -44,7 +44,8 @@ def read_json(path: Path, dialect: Dialect) -> MemoryTable:
         raise DGIError(f"{path} is empty")
     one_a_line = len(filled) > 1 and all(line.startswith("{") for _, line in filled[:2])
     if extension(path) != ".json" or one_a_line:
-        decoder, places = json.JSONDecoder(**_AS_WRITTEN), [number for number, _ in filled]
+        decoder = json.JSONDecoder(**_AS_WRITTEN)
+        places = [number for number, _ in filled]
         try:  # one call is several times faster, but cannot name a line
             records = decoder.decode(f"[{','.join(line for _, line in filled)}]")
         except (ValueError, RecursionError):
@@ -59,8 +60,9 @@ def read_json(path: Path, dialect: Dialect) -> MemoryTable:
     def place(row: int) -> str:
         return f"entry {row + 1}" if places is None else f"line {places[row]}"
 
-    for row in (row for row, record in enumerate(records) if not isinstance(record, dict)):
-        raise DGIError(f'{path}, {place(row)}: expected an object, such as {{"id": "a", "x": 1}}')
+    stray = next((row for row, record in enumerate(records) if not isinstance(record, dict)), None)
+    if stray is not None:
+        raise DGIError(f'{path}, {place(stray)}: expected an object, such as {{"id": "a", "x": 1}}')
     if {*map(type, chain.from_iterable(map(dict.values, records)))} & {dict, _Pairs}:
         records = [dict(_flat(record)) for record in records]
     table = from_records(path, records, place)
@@ -93,11 +95,8 @@ def _as_records(path: Path, content: Any) -> list[Any]:
         raise DGIError(f"{path} is a node-link graph; save it as GraphML, or as two tables")
     inner = [value for value in content.values() if isinstance(value, dict)]
     rows = inner[0] if len(inner) == len(content) > 0 else {}
-    if (
-        len(rows) > len(inner)
-        and all(map(str.isdecimal, rows))
-        and all(v.keys() == rows.keys() for v in inner)
-    ):
+    numbered = len(rows) > len(inner) and all(map(str.isdecimal, rows))
+    if numbered and all(cells.keys() == rows.keys() for cells in inner):
         # pandas' default layout, which has an object for each column.
         return [{"": row} | {name: cells[row] for name, cells in content.items()} for row in rows]
     return [
@@ -115,12 +114,13 @@ def _flat(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 
 def _column(values: list[Any]) -> pa.Array:
-    if list not in (kinds := {*map(type, values)}):
+    kinds = {*map(type, values)}
+    if list not in kinds:
         return pa.array(values if kinds == {str} else map(_text, values), pa.large_string())
     lists = (value if isinstance(value, list | None) else [value] for value in values)
     texts = [value and [*map(_text, value)] for value in lists]
     return pa.array(texts, pa.large_list(pa.large_string()))
 
 
-def _text(value: Any) -> str | None:
+def _text(value: object) -> str | None:
     return None if value is None else str(value)

@@ -22,7 +22,7 @@ _ROWS_OF_A_NOTE = 30
 
 
 class Sheet(Grid):
-    """Of several sheets, it takes the one whose name starts with `role`, or the only table."""
+    """One sheet of a workbook: the one whose name starts with `role`, or the only table."""
 
     unit = "row"
 
@@ -85,7 +85,7 @@ def _filled(sheet: Any) -> Iterator[Row]:
             yield Row(line, cells)
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     if isinstance(value, date | time):
         return value.isoformat().removesuffix("T00:00:00")
     if isinstance(value, float):  # with a fourth decimal, 1.234 cannot be taken for thousands

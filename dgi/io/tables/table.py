@@ -1,4 +1,4 @@
-"""A table that is read in parts, and whose errors name the file, the line and the value."""
+"""A table that is read in chunks, and whose errors name the file, the line and the value."""
 
 from __future__ import annotations
 
@@ -90,13 +90,14 @@ class Table(ABC):
             yield Chunk(self, start, pa.concat_tables(pending) if pending else nothing)
 
     def mentions(self, ids: Collection[str]) -> bool:
-        """Whether any cell below the first row is one of `ids`."""
+        """Tell whether any cell below the first row is one of `ids`."""
         wanted = pa.array(ids, pa.large_string())
         columns = (chunk.cells(name) for chunk in self._read_chunks() for name in self.names)
         texts = (as_text(cells) for cells in columns if is_text(cells))
         return any(flags(pc.is_in(cells, wanted)).any() for cells in texts)
 
     def explain(self, error: CellError, row: int) -> DGIError:
+        """Return the error about a cell, with its file, its place, and any flag that helps."""
         remedy = ""
         if error.flag:
             remedy = f"; pass {either_flag(self.path, error.flag, '.,')}"
@@ -115,7 +116,7 @@ class MemoryTable(Table):
 
     def batches(self) -> Iterator[pa.Table]:
         step = CHUNK_CELLS // max(len(self.names), 1) + 1
-        return (self._columns.slice(at, step) for at in range(0, len(self._columns), step))
+        return (self._columns.slice(row, step) for row in range(0, len(self._columns), step))
 
     def place(self, row: int) -> str:
         return (self._place or super().place)(row)
@@ -137,6 +138,7 @@ class Chunk:
         return Chunk(self.table, self.start, self.columns[:count])
 
     def cells(self, name: str) -> pa.Array:
+        """Return a column as one array, with dictionaries decoded and text as large strings."""
         cells = self.columns.column(self.table.positions[name])
         if pa.types.is_dictionary(cells.type):
             cells = cells.cast(cells.type.value_type)
@@ -147,7 +149,7 @@ class Chunk:
         return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
 
     def declares_categories(self, name: str) -> bool:
-        """Numbers that pandas stored as a Categorical."""
+        """Tell whether a column has numbers that pandas stored as a Categorical."""
         kind = self.columns.column(self.table.positions[name]).type
         return bool(pa.types.is_dictionary(kind) and pa.types.is_primitive(kind.value_type))
 
@@ -161,17 +163,15 @@ class Chunk:
             raise self.table.explain(error, self.start + error.row) from None
 
     def ids(self, name: str, escaped: bool = True) -> pa.Array:
+        """Return a column as checked ids in text. `escaped` undoes the guard against formulas."""
         with self.reading(name) as cells:
             if pa.types.is_floating(cells.type):
                 exact = 2.0 ** (np.finfo(cells.type.to_pandas_dtype()).nmant + 1)
                 rounded = pc.greater(pc.abs(cells.cast(pa.float64())), exact)
                 refuse(cells, rounded, "has lost digits as a float; store ids as text")
             texts = as_text(cells)
-            refuse(
-                cells,
-                pc.equal(texts, "").fill_null(True),
-                "is blank, but must be an id; fill it in or delete the row",
-            )
+            blank = pc.equal(texts, "").fill_null(True)
+            refuse(cells, blank, "is blank, but must be an id; fill it in or delete the row")
             if not np.frombuffer(texts.buffers()[2] or b"", np.uint8).all():
                 refuse(cells, pc.match_substring(texts, "\0"), "has a NUL, which no id may have")
             return unescape(texts) if escaped else texts
@@ -187,7 +187,7 @@ def check_width(path: Path, columns: int) -> None:
 
 
 def flattened(columns: pa.Table) -> pa.Table:
-    """Nested records as columns named `outer.inner`."""
+    """Return the table with nested records as columns named `outer.inner`."""
     while any(pa.types.is_struct(kind) for kind in columns.schema.types):
         columns = columns.flatten()
     return columns

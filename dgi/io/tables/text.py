@@ -4,6 +4,7 @@ import csv
 import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -24,7 +25,8 @@ from dgi.io.tables.grid import COMMENT_MARKS, Grid, GridTable, Row
 MAX_LINE = 1 << 22
 # Arrow cannot read a line that is longer than its block, and holds 32 blocks that it read ahead.
 _BLOCK_BYTES = 1 << 22
-_SAMPLE_LINES, _SAMPLE_CHARACTERS = 100, 1 << 14
+_SAMPLE_LINES = 100
+_SAMPLE_CHARACTERS = 1 << 14
 _DELIMITERS = [",", ";", "\t", "|"]
 _COMMENT_OR_BLANK = re.compile(r"\s*(?:[#%]+(?: |\r?\n|\r|$)|##|%%|%-|```|$)")
 # networkx ends each line of an edge list with the edge's attributes.
@@ -32,15 +34,18 @@ _ATTRIBUTES = re.compile(r" (\{(?:'.*)?\})\s*$")
 
 
 class Text(Grid):
+    """A file of delimited text. Unless the dialect names the delimiter, the first lines tell."""
+
     def __init__(self, path: Path, dialect: Dialect) -> None:
-        self.path, self.dialect, self._top = path, dialect, dialect.skip_rows or 0
+        self.path = path
+        self.dialect = dialect
+        self._top = dialect.skip_rows or 0  # the number of lines that are skipped
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
         comment, sample = self._first_lines()
         self.delimiter = dialect.delimiter or self._sniffed(sample)
         if comment:
-            self.last_comment = [
-                cell.strip(' "') for cell in comment.split(self.delimiter.strip(" ") or None)
-            ]
+            cells = comment.split(self.delimiter.strip(" ") or None)
+            self.last_comment = [cell.strip(' "') for cell in cells]
         encoding = encoding_of(path, dialect)
         super().__init__(path, replace(dialect, delimiter=self.delimiter, encoding=encoding))
         self._fast_delimiter = self._for_arrow(sample)
@@ -53,18 +58,16 @@ class Text(Grid):
     def batches(self, table: GridTable) -> Iterator[pa.Table]:
         done = 0
         if self._fast_delimiter and table.first_line < float("inf"):
-            try:
+            # The parser below then reads on, or names the line, which Arrow does not.
+            with suppress(pa.ArrowInvalid, OSError):
                 for batch in self._fast_batches(table):
                     done += len(batch)
                     yield batch
-            except (pa.ArrowInvalid, OSError):
-                pass  # the parser below reads on, or names the line, which Arrow does not
-            else:
                 return
         yield from table.parsed_batches(done)
 
     def mentions(self, ids: Collection[str], below: int = 0) -> bool:
-        """A search of the raw text rules most ids out, far faster than parsing it."""
+        # A search of the raw text rules most ids out, far faster than parsing it.
         with open_text(self.path, self.dialect) as text:
             deque(islice(text, below or self.head[0].line), 0)
             blocks = iter(lambda: text.read(_BLOCK_BYTES) + text.readline(MAX_LINE), "")
@@ -83,38 +86,39 @@ class Text(Grid):
                     yield line
 
     def _first_lines(self) -> tuple[str, list[str]]:
-        """Move `_top` past the opening comments. Returns the last of them, and lines to sniff."""
-        comment, size, skipped = "", 0, 0
+        """Move `_top` past the opening comments. Return the last of them, and lines to sniff."""
+        comment = ""
+        size = skipped = 0
         sample: list[str] = []
         for line in self._lines():
             commented = self.dialect.comments is not False and _COMMENT_OR_BLANK.match(line)
             if line.strip() and not commented:
                 sample.append(line.rstrip("\r\n"))
-                long = (size := size + len(line)) > _SAMPLE_CHARACTERS and len(sample) > 4
-                if long or len(sample) == _SAMPLE_LINES:
+                size += len(line)
+                if len(sample) == _SAMPLE_LINES or (size > _SAMPLE_CHARACTERS and len(sample) > 4):
                     break
             elif not sample:
-                comment, skipped = line.strip().lstrip("#%`").strip(), skipped + 1
+                comment = line.strip().lstrip("#%`").strip()
+                skipped += 1
         self._top += skipped
         return comment, sample
 
     def _sniffed(self, sample: list[str]) -> str:
-        lines = [
-            _ATTRIBUTES.sub("", line[:_SAMPLE_CHARACTERS].replace("\0", "")) for line in sample
-        ]
+        starts = (line[:_SAMPLE_CHARACTERS].replace("\0", "") for line in sample)
+        text = "\n".join(_ATTRIBUTES.sub("", line) for line in starts)
         # Lines within a quoted cell need hold no delimiter.
-        rows = re.sub('"[^"]*"', "_", "\n".join(lines)).split("\n")
-        common = [one for one in _DELIMITERS if 2 * sum(one in row for row in rows) > len(rows)]
+        rows = re.sub('"[^"]*"', "_", text).split("\n")
+        common = [mark for mark in _DELIMITERS if 2 * sum(mark in row for row in rows) > len(rows)]
         if len(common) > 1:
             from clevercsv import Detector
 
-            found = Detector().detect("\n".join(lines), common, method="consistency")
+            found = Detector().detect(text, common, method="consistency")
             if found is not None and found.delimiter:
                 return str(found.delimiter)
         usual = {".csv": ",", ".tsv": "\t"}.get(extension(self.path))
-        if usual in common or (usual and not common and not all(" " in row for row in rows)):
-            return usual or ""
-        return common[0] if common else " "
+        if common:
+            return usual if usual in common else common[0]
+        return usual if usual and not all(" " in row for row in rows) else " "
 
     def _split(self, lines: Iterable[str], above: int) -> Iterator[Row]:
         line = above + 1
@@ -146,9 +150,9 @@ class Text(Grid):
         return line.split() + attributes
 
     def is_surely_comment(self, cells: Sequence[str]) -> bool:
-        return (
-            not cells[0].strip("#%") if self.delimiter == " " else super().is_surely_comment(cells)
-        )
+        if self.delimiter == " ":
+            return not cells[0].strip("#%")
+        return super().is_surely_comment(cells)
 
     def ragged_advice(self) -> str:
         named = {"\t": "tab", " ": "space"}.get(self.delimiter, self.delimiter)
@@ -156,7 +160,7 @@ class Text(Grid):
         return f"; fix the line, or pass {options}"
 
     def _for_arrow(self, sample: list[str]) -> str | None:
-        """The delimiter with which Arrow reads what `rows` does, if there is one."""
+        """Return the delimiter with which Arrow reads what `rows` does, if there is one."""
         if not encoding_of(self.path, self.dialect).startswith("utf-8"):
             return None
         if self.delimiter != " ":
@@ -188,7 +192,7 @@ class Text(Grid):
                 yield pa.table(self._without_other_rows(table, batch))
 
     def _arrow_differs(self, batch: pa.RecordBatch, content: bytes) -> bool:
-        """It keeps quotes that follow a space, and takes each space for a delimiter."""
+        """Tell whether Arrow kept quotes after a space, or misread a run of spaces or a tab."""
         if self.delimiter == " ":
             return b"\t" in content or any(pc.index(c, "").as_py() >= 0 for c in batch.columns)
         if b'"' not in content or not self.dialect.quotes:
@@ -207,7 +211,8 @@ class Text(Grid):
         if not doubtful.any():
             return batch
         rows = zip(*(column.to_pylist() for column in batch.filter(doubtful).columns), strict=True)
-        if None in (verdicts := [table.is_data(cells) for cells in rows]):
+        verdicts = [table.is_data(cells) for cells in rows]
+        if None in verdicts:
             raise pa.ArrowInvalid
         doubtful[doubtful] = [not verdict for verdict in verdicts]
         return batch.filter(~doubtful)
