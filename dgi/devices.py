@@ -11,7 +11,7 @@ from dgi.memory import ALWAYS_FITS, total_memory
 
 
 def pick_device(name: str | torch.device, distributed: bool = False) -> torch.device:
-    """The device for "auto", "cpu", "cuda" or "cuda:N". Under torchrun, each worker has its own."""
+    """Return the device for "auto", "cpu", "cuda" or "cuda:N". Each worker gets its own GPU."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if distributed and str(name) == "cuda":
@@ -19,9 +19,8 @@ def pick_device(name: str | torch.device, distributed: bool = False) -> torch.de
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     present = ["cpu", "cuda", *gpus] if gpus else ["cpu"]
     if str(name) not in present:
-        raise DGIError(
-            f"there is no device {str(name)!r} to use; choose auto, {', '.join(present)}"
-        )
+        choices = ", ".join(present)
+        raise DGIError(f"there is no device {str(name)!r} to use; choose auto, {choices}")
     return torch.device(name)
 
 
@@ -35,6 +34,7 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
 
 
 def seed_torch(seed: int, device: torch.device) -> None:
+    """Seed torch's generator on the CPU, and on `device` if that is a GPU."""
     torch.default_generator.manual_seed(seed)
     if device.type == "cuda":
         with torch.cuda.device(device):
@@ -42,7 +42,7 @@ def seed_torch(seed: int, device: torch.device) -> None:
 
 
 def fits(size: int, device: torch.device) -> bool:
-    """Whether `size` bytes are under half of all the device's memory.
+    """Tell whether `size` bytes are under half of all the device's memory.
 
     What is free would serve better, but then the same fit would not repeat, or resume.
     """

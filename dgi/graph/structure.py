@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import zlib
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -55,7 +54,7 @@ class Structure:
         blocks = [sp.csr_array(_roles(side)) for side in sides]
         if self.buckets:
             hashes = _hashes(graph)
-            self._compare(hashes)
+            self._warn_if_unrelated(hashes)
             blocks += [_positions(side, hashes, self.buckets) for side in sides]
         names = None
         if self.beside:
@@ -66,9 +65,9 @@ class Structure:
         values = sp.hstack(blocks, format="csr")
         return graph.replace(nodes=NodeFeatures(values, np.zeros(graph.num_nodes, bool), names))
 
-    def _compare(self, hashes: NDArray[np.uint32]) -> None:
-        whole = len(self.hashes) < _REMEMBERED_IDS
-        comparable = hashes if whole else hashes[hashes <= self.hashes[-1]]
+    def _warn_if_unrelated(self, hashes: NDArray[np.uint32]) -> None:
+        remembers_all = len(self.hashes) < _REMEMBERED_IDS
+        comparable = hashes if remembers_all else hashes[hashes <= self.hashes[-1]]
         common = np.isin(comparable, self.hashes).sum()
         if common < _FEW_IN_COMMON * min(len(comparable), len(self.hashes)):
             log.warning(
@@ -87,30 +86,32 @@ def _filled(nodes: NodeFeatures) -> sp.csr_array:
 
 
 def _hashes(graph: Graph) -> NDArray[np.uint32]:
-    """Saved models depend on these. CRC-32 is linear, so a product mixes it."""
+    """Hash each id. Saved models depend on the result. CRC-32 is linear, so a product mixes it."""
     codes = (zlib.crc32(name.encode(errors="surrogatepass")) for name in graph.ids)
     mixed = np.fromiter(codes, np.uint64, graph.num_nodes) * np.uint64(0x9E3779B97F4A7C15)
     return (mixed >> np.uint64(32)).astype(np.uint32)
 
 
 def _roles(adjacency: sp.csr_array) -> NDArray[np.float32]:
-    """The degree's logarithm; its mean, spread, least and most among the neighbours; and a rank."""
+    """Return each log degree; its mean, spread, least and most among neighbours; and a rank."""
     degree = np.diff(adjacency.indptr)
-    logs, linked = np.log1p(degree), degree > 0
+    logs = np.log1p(degree)
     shares = _shares(adjacency)
     mean = shares @ logs
     roles = np.zeros((len(degree), 6), np.float32)
-    roles[:, 0], roles[:, 1] = logs, mean
+    roles[:, 0] = logs
+    roles[:, 1] = mean
     roles[:, 2] = np.sqrt(np.maximum(shares @ logs**2 - mean**2, 0).round(9))
-    around, starts = logs.astype(np.float32)[adjacency.indices], adjacency.indptr[:-1][linked]
-    for column, extreme in ((3, np.minimum), (4, np.maximum)):
-        roles[linked, column] = extreme.reduceat(around, starts)
+    linked = degree > 0
+    neighbours_logs = logs.astype(np.float32)[adjacency.indices]
+    roles[linked, 3] = np.minimum.reduceat(neighbours_logs, adjacency.indptr[:-1][linked])
+    roles[linked, 4] = np.maximum.reduceat(neighbours_logs, adjacency.indptr[:-1][linked])
     roles[:, 5] = np.log1p(degree * (shares @ (1 / np.maximum(degree, 1))))
     return roles
 
 
-def _positions(adjacency: sp.csr_array, hashes: NDArray[np.uint32], buckets: int) -> Any:
-    """A count sketch of each row of the adjacency."""
+def _positions(adjacency: sp.csr_array, hashes: NDArray[np.uint32], buckets: int) -> sp.csr_array:
+    """Return a count sketch of each row of the adjacency, [nodes, buckets]."""
     signs = np.where(hashes >> 31, np.float32(1), np.float32(-1))
     values = np.sqrt(_shares(adjacency).data, dtype=np.float32) * signs[adjacency.indices]
     places = (hashes % buckets).astype(np.int32)[adjacency.indices]
@@ -120,7 +121,6 @@ def _positions(adjacency: sp.csr_array, hashes: NDArray[np.uint32], buckets: int
 
 
 def _shares(adjacency: sp.csr_array) -> sp.csr_array:
-    totals = np.repeat(adjacency.sum(1), np.diff(adjacency.indptr))
-    return sp.csr_array(
-        (adjacency.data / totals, adjacency.indices, adjacency.indptr), adjacency.shape
-    )
+    """Return the adjacency with each row divided by its sum."""
+    shares = adjacency.data / np.repeat(adjacency.sum(1), np.diff(adjacency.indptr))
+    return sp.csr_array((shares, adjacency.indices, adjacency.indptr), adjacency.shape)

@@ -1,7 +1,5 @@
 """Contrastive Predictive Coding (van den Oord, Li and Vinyals, 2018)."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
@@ -21,21 +19,27 @@ class Futures(nn.Module):
         self, context_dim: int, latent_dim: int, horizon: int, same_sequence: bool = False
     ) -> None:
         super().__init__()
-        self.horizon, self.same_sequence = horizon, same_sequence
+        self.horizon = horizon
+        self.same_sequence = same_sequence
         self.heads = Linear(context_dim, horizon * latent_dim, bias=False)
 
     def forward(self, latents: Tensor, contexts: Tensor) -> Contrast:
-        """Both are [batch, steps, width]."""
-        (batch, steps, width), device = latents.shape, latents.device
+        """Contrast each prediction W_k c_t with the latents z, among which z_(t+k) is positive.
+
+        `latents` and `contexts` are [batch, steps, width], and k runs from 1 to the horizon.
+        """
+        batch, steps, width = latents.shape
+        device = latents.device
         if steps < 2:
             raise DGIError("a sequence of one latent has no future to predict")
         places = torch.arange(batch * steps, device=device)
         starts = places.view(batch, steps)[:, :-1].flatten()
         starts = starts[torch.randperm(len(starts), device=device)[:_STARTS]]
         ahead = torch.arange(1, self.horizon + 1, device=device)
-        within = starts[:, None] % steps + ahead < steps
+        within = starts[:, None] % steps + ahead < steps  # [starts, horizon]
         guesses = self.heads(contexts.flatten(0, 1)[starts]).unflatten(1, (-1, width))[within]
-        futures, candidates = (starts[:, None] + ahead)[within], latents.flatten(0, 1)
+        futures = (starts[:, None] + ahead)[within]
+        candidates = latents.flatten(0, 1)
         if self.same_sequence:
             scopes = (futures // steps, places // steps)
             return Contrast(guesses, candidates, Groups(futures, places, scopes=scopes))
@@ -53,7 +57,7 @@ class PredictiveCoding(Method):
         self.context = context
         self.futures = futures
 
-    def contrast(self, batch: Any) -> Contrast:
+    def contrast(self, batch: object) -> Contrast:
         latents = self.encoder(batch)
         contrast: Contrast = self.futures(latents, self.context(latents))
         return contrast

@@ -23,13 +23,14 @@ class DataOrNoise(Method):
         self.register_buffer("log_normaliser", torch.zeros(()))
 
     def unnormalised(self, points: Tensor) -> Tensor:
+        """Return the log density at each point, before the normaliser is taken off: [points]."""
         values = self.density(points)
         if not isinstance(values, Tensor) or values.shape not in [(len(points),), (len(points), 1)]:
             raise DGIError("the density must return one log value for each row")
         return values.flatten()
 
     def contrast(self, batch: tuple[Tensor, Tensor, int]) -> Contrast:
-        """From points, the noise's log density at each, and how many of the first are data."""
+        """The batch is points, the noise's log density at each, and how many first are data."""
         points, log_noise, real = batch
         ratios = self.unnormalised(points) - log_noise
         self.log_normaliser.copy_(_best_constant(ratios.detach(), real))
@@ -37,12 +38,12 @@ class DataOrNoise(Method):
 
 
 def _best_constant(ratios: Tensor, real: int) -> Tensor:
-    """The loss is lowest where the chances of being data add up to `real`.
+    """Return the best log normaliser, at which the chances of being data add up to `real`.
 
     It is solved for, since gradient steps would lag behind a density whose mass changes fast.
     """
-    bar = ratios.kthvalue(len(ratios) - real + 1).values
+    threshold = ratios.kthvalue(len(ratios) - real + 1).values
     for _ in range(_NEWTON_STEPS):
-        chances = (ratios - bar).sigmoid()
-        bar = bar + ((chances.sum() - real) / (chances * (1 - chances)).sum()).clamp(-2, 2)
-    return bar - log(len(ratios) / real - 1)
+        chances = (ratios - threshold).sigmoid()
+        threshold += ((chances.sum() - real) / (chances * (1 - chances)).sum()).clamp(-2, 2)
+    return threshold - log(len(ratios) / real - 1)

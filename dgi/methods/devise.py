@@ -27,6 +27,7 @@ class LabelEmbedding(Method):
         self.labels = nn.Parameter(labels.clone(), requires_grad=learn_labels)
 
     def project(self, inputs: Tensor) -> Tensor:
+        """Map inputs, [items, features], into the labels' space, [items, dim]."""
         return matmul(normalize(inputs - self.centre), self.weight)
 
     def contrast(self, batch: tuple[Tensor, Tensor]) -> Contrast:

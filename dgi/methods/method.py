@@ -16,8 +16,9 @@ class Method(nn.Module, ABC):
         self.infomax = infomax
 
     @abstractmethod
-    def contrast(self, batch: Any) -> Contrast: ...
+    def contrast(self, batch: Any) -> Contrast:
+        """Return what to compare in a batch, whose type each method chooses."""
 
-    def forward(self, batch: Any) -> Tensor:
+    def forward(self, batch: object) -> Tensor:
         loss: Tensor = self.infomax(self.contrast(batch))
         return loss

@@ -16,7 +16,7 @@ class ContextPrediction(Method):
         self.contexts = nn.Parameter(torch.zeros(tokens, dim))
 
     def contrast(self, batch: tuple[Tensor, Tensor, Tensor]) -> Contrast:
-        """From tokens' numbers: centres [batch], their contexts [batch, p] and noise [batch, n]."""
+        """The batch has token numbers: centres [size], contexts [size, p] and noise [size, n]."""
         centres, near, noise = batch
         others = torch.cat([near, noise], 1)
         candidates = self.contexts.index_select(0, others.flatten()).view(*others.shape, -1)

@@ -7,19 +7,22 @@ from dgi.mi import Contrast, Groups
 
 
 def same_label(vectors: Tensor, labels: Tensor) -> Contrast:
-    """Supervised contrastive learning (Khosla et al., 2020), with a cosine critic and InfoNCE."""
+    """Pair the vectors, [items, dim], whose labels agree.
+
+    With a cosine critic and InfoNCE, this is supervised contrastive learning (Khosla et al., 2020).
+    """
     return Contrast(vectors, vectors, Groups(labels, labels, skip_self=True))
 
 
 def two_views(one: Tensor, other: Tensor) -> Contrast:
-    """NT-Xent (Chen et al., 2020), with the same critic and bound: each row is its own class."""
+    """Pair row i of both views. A cosine critic and InfoNCE give NT-Xent (Chen et al., 2020)."""
     return same_label(torch.cat([one, other]), torch.arange(len(one), device=one.device).repeat(2))
 
 
 def parts_and_wholes(patches: Tensor, owners: Tensor) -> Contrast:
-    """Info-Sentence-BERT (Zhang et al., 2020), with Jensen-Shannon: a mean picks out its patches.
+    """Pair each sentence's mean with its own patches. `owners` numbers each patch's sentence.
 
-    `owners` numbers each patch's sentence.
+    With Jensen-Shannon, this is Info-Sentence-BERT (Zhang et al., 2020).
     """
     sentences, places, sizes = owners.unique(return_inverse=True, return_counts=True)
     sums = patches.new_zeros(len(sentences), patches.shape[1]).index_add(0, places, patches)

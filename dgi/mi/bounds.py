@@ -20,23 +20,23 @@ from dgi.mi.pairings import ABSENT, Pairs
 
 
 class Bound(ABC):
-    """A bound has no weights: anything learned belongs to the critic."""
+    """A loss over scored pairs. It has no weights: anything learned belongs to the critic."""
 
     @abstractmethod
     def reduce(self, pairs: Pairs) -> tuple[Tensor, ...]:
-        """Statistics of one block, each with one value per anchor."""
+        """Return the statistics of one block of anchors, each of shape [block]."""
 
     @abstractmethod
     def combine(self, *statistics: Tensor) -> Tensor:
-        """The loss, from the statistics of all anchors."""
+        """Return the loss, from the statistics of all anchors."""
 
     def estimator(self) -> "Bound":
-        """The bound whose loss is minus the information, for scores trained with this one."""
+        """Return the bound whose loss is minus the information, for scores that this trained."""
         raise DGIError(f"{type(self).__name__} does not estimate mutual information")
 
 
 class Averaged(Bound):
-    """`reduce` gives each anchor's loss and its count, so a block's gradient needs no other."""
+    """It reduces each anchor to a loss and a count, so a block's gradient needs no other block."""
 
     @final
     def combine(self, *statistics: Tensor) -> Tensor:
@@ -44,7 +44,7 @@ class Averaged(Bound):
 
 
 class JensenShannon(Bound):
-    """mean softplus(-p) + mean softplus(n): cross-entropy with both classes weighed alike."""
+    """The loss is mean softplus(-p) + mean softplus(n): cross-entropy with balanced classes."""
 
     def reduce(self, pairs: Pairs) -> tuple[Tensor, ...]:
         missed = pairs.sum_positive(softplus(-pairs.positive))
@@ -69,7 +69,7 @@ class SMILE(JensenShannon):
 
 
 class NCE(Averaged):
-    """[sum softplus(log k - p) + sum softplus(n - log k)] / positives.
+    """The loss is [sum softplus(log k - p) + sum softplus(n - log k)] / positives.
 
     k is an anchor's negatives per positive, so that scores tend to the log density ratio.
     """
@@ -84,7 +84,7 @@ class NCE(Averaged):
 
 
 class InfoNCE(Averaged):
-    """Per anchor, logsumexp(p and n) - mean p; averaged over the anchors that have a positive."""
+    """The loss is logsumexp(p and n) - mean p, averaged over the anchors that have a positive."""
 
     def reduce(self, pairs: Pairs) -> tuple[Tensor, ...]:
         counted = pairs.positive_count.clamp(max=1)
@@ -109,7 +109,7 @@ class _CentredInfoNCE(InfoNCE):
 
 @dataclass
 class DonskerVaradhan(Bound):
-    """log mean exp(n) - mean p, with n clipped to ±`clip`."""
+    """The loss is log mean exp(n) - mean p, with n clipped to ±`clip`."""
 
     clip: float = inf
 
@@ -129,7 +129,7 @@ class DonskerVaradhan(Bound):
 
 @dataclass
 class NWJ(Bound):
-    """Nguyen-Wainwright-Jordan: mean exp(n - 1) - mean p, lowest when scores are 1 + log ratio.
+    """Nguyen-Wainwright-Jordan's loss is mean exp(n - 1) - mean p, lowest at scores 1 + log ratio.
 
     `offset` replaces that 1 for scores that tend to another constant plus the log ratio.
     """
@@ -149,31 +149,33 @@ class NWJ(Bound):
 
 @dataclass
 class HingeRank(Averaged):
-    """Per positive, the sum of max(0, `margin` - p + n) over its anchor's negatives; averaged.
+    """A positive's loss is the sum of max(0, `margin` - p + n) over its anchor's negatives.
 
-    With `first_violator`, the sum stops at its first term above zero, in the candidates' order.
+    These are averaged. With `first_violator`, a sum stops at its first term above zero, in the
+    candidates' order.
     """
 
     margin: float = 0.1
     first_violator: bool = False
 
     def reduce(self, pairs: Pairs) -> tuple[Tensor, ...]:
-        bar, negative = (pairs.positive - self.margin).contiguous(), pairs.negative
+        limit = (pairs.positive - self.margin).contiguous()  # a negative above this is a violator
+        negative = pairs.negative
         # Binary search serves many positives without a positives-by-negatives matrix.
         if self.first_violator:
-            first = torch.searchsorted(negative.detach().cummax(1).values, bar, right=True)
-            losses = (negative.gather(1, first.clamp(max=negative.shape[1] - 1)) - bar).relu()
-        elif bar.shape[1] == 1:
-            losses = (negative - bar).relu().sum(1, keepdim=True)
+            first = torch.searchsorted(negative.detach().cummax(1).values, limit, right=True)
+            losses = (negative.gather(1, first.clamp(max=negative.shape[1] - 1)) - limit).relu()
+        elif limit.shape[1] == 1:
+            losses = (negative - limit).relu().sum(1, keepdim=True)
         else:
             falling = negative.sort(1, descending=True).values
-            violators = torch.searchsorted(-falling, -bar)
-            losses = pad(falling.cumsum(1), (1, 0)).gather(1, violators) - violators * bar
+            violators = torch.searchsorted(-falling, -limit)
+            losses = pad(falling.cumsum(1), (1, 0)).gather(1, violators) - violators * limit
         return pairs.sum_positive(losses), pairs.positive_count
 
 
 class Attraction(Averaged):
-    """-mean p, with no use for negatives. On `Distance` it is least squares, so fix one side."""
+    """The loss is -mean p, without negatives. On `Distance` it is least squares: fix one side."""
 
     def reduce(self, pairs: Pairs) -> tuple[Tensor, ...]:
         return -pairs.sum_positive(pairs.positive), pairs.positive_count

@@ -14,7 +14,7 @@ Map = Callable[[Tensor], Tensor]
 
 
 class Critic(nn.Module):
-    """score(a, c) = anchor_map(a) · candidate_map(c) / temperature. Either map may be None."""
+    """The score is anchor_map(a) · candidate_map(c) / temperature. Either map may be None."""
 
     def __init__(
         self,
@@ -30,21 +30,21 @@ class Critic(nn.Module):
         self.temperature = temperature
 
     def forward(self, anchors: Tensor, candidates: Rows) -> tuple[Tensor, Rows]:
-        """Queries and keys, whose dot products are the scores."""
+        """Return the anchors' queries and the candidates' keys, whose dot products are scores."""
         queries = anchors if self.anchor_map is None else self.anchor_map(anchors)
         keys = candidates if self.candidate_map is None else self.candidate_map(dense(candidates))
         return queries if self.temperature == 1 else queries / self.temperature, keys
 
 
 class Dot(Critic):
-    """a · c / temperature."""
+    """The score is a · c / temperature."""
 
     def __init__(self, temperature: float = 1.0) -> None:
         super().__init__(temperature=temperature)
 
 
 class Cosine(Critic):
-    """cos(a, c) / temperature."""
+    """The score is cos(a, c) / temperature."""
 
     def __init__(self, temperature: float = 1.0) -> None:
         unit = partial(normalize, dim=-1)
@@ -52,13 +52,13 @@ class Cosine(Critic):
 
 
 class Distance(Critic):
-    """-|a - c|², as the dot product of (2a, -|a|², -1) and (c, 1, |c|²)."""
+    """The score is -|a - c|², as the dot product of (2a, -|a|², -1) and (c, 1, |c|²)."""
 
     def forward(self, anchors: Tensor, candidates: Rows) -> tuple[Tensor, Rows]:
-        a, c = anchors, dense(candidates)
-        own, other = a.square().sum(-1, keepdim=True), c.square().sum(-1, keepdim=True)
-        queries = torch.cat([2 * a, -own, -torch.ones_like(own)], -1)
-        return queries, torch.cat([c, torch.ones_like(other), other], -1)
+        candidates = dense(candidates)
+        a_squared, c_squared = (x.square().sum(-1, keepdim=True) for x in (anchors, candidates))
+        queries = torch.cat([2 * anchors, -a_squared, -torch.ones_like(a_squared)], -1)
+        return queries, torch.cat([candidates, torch.ones_like(c_squared), c_squared], -1)
 
 
 class _Projection(nn.Linear):
@@ -70,7 +70,7 @@ class _Projection(nn.Linear):
 
 
 class Bilinear(Critic):
-    """c · W a. W meets the anchors, which are usually far fewer than the candidates."""
+    """The score is c · W a. W meets the anchors, which are usually far fewer than candidates."""
 
     def __init__(self, anchor_dim: int, candidate_dim: int) -> None:
         linear = _Projection(anchor_dim, candidate_dim, bias=False)
@@ -80,7 +80,7 @@ class Bilinear(Critic):
 
 
 class Separable(Critic):
-    """f(a) · g(c), where f and g are perceptrons with one hidden layer."""
+    """The score is f(a) · g(c), where f and g are perceptrons with one hidden layer."""
 
     def __init__(
         self, anchor_dim: int, candidate_dim: int, hidden: int = 256, dim: int = 32

@@ -48,7 +48,7 @@ class Infomax(nn.Module):
 
     @torch.no_grad()
     def nats(self, contrast: Contrast) -> float:
-        """The estimate of mutual information. Use pairs that the critic was not trained on."""
+        """Return the estimate of mutual information. Use pairs that did not train the critic."""
         if not contrast.marginal:
             raise DGIError("only a Contrast with marginal=True measures mutual information")
         return -float(self._loss(self.bound.estimator(), contrast))
@@ -89,7 +89,7 @@ def _scores(queries: Tensor, keys: Rows) -> Tensor:
 
 
 class _Blockwise(torch.autograd.Function):
-    """The statistics of all anchors, [statistics, anchors], with no block's scores kept."""
+    """Computes the statistics of all anchors, [statistics, anchors], and keeps no scores."""
 
     @staticmethod
     def forward(
@@ -104,15 +104,14 @@ class _Blockwise(torch.autograd.Function):
         ctx.blocks = [(rows, rows if _per_anchor(keys) else slice(None)) for rows in blocks]
         ctx.at_once = at_once and any(ctx.needs_input_grad)
         if ctx.at_once:
-            kind = torch.promote_types(queries.dtype, torch.float32)
-            losses_only = queries.new_tensor([[1], [0]], dtype=kind).repeat(1, len(queries))
+            dtype = torch.promote_types(queries.dtype, torch.float32)
+            losses_only = queries.new_tensor([[1], [0]], dtype=dtype).repeat(1, len(queries))
             statistics, gradients = _with_gradients(ctx, (queries, keys), losses_only)
             ctx.save_for_backward(*gradients)
             return statistics
         ctx.save_for_backward(queries, keys)
-        return torch.cat(
-            [ctx.reduce(queries[rows], keys[own], rows) for rows, own in ctx.blocks], 1
-        )
+        reduced = [ctx.reduce(queries[rows], keys[key_rows], rows) for rows, key_rows in ctx.blocks]
+        return torch.cat(reduced, 1)
 
     @staticmethod
     @once_differentiable
@@ -127,10 +126,10 @@ class _Blockwise(torch.autograd.Function):
 def _with_gradients(
     ctx: Any, operands: tuple[Tensor, Tensor], upstream: Tensor
 ) -> tuple[Tensor, list[Tensor | None]]:
-    """The statistics, and the operands' gradients for that `upstream` one."""
+    """Return the statistics, and the operands' gradients, given `upstream` for the statistics."""
     pairs = zip(operands, ctx.needs_input_grad, strict=False)
     gradients = [torch.zeros_like(operand) if wanted else None for operand, wanted in pairs]
-    # Whole from the start: small survivors between the blocks would keep their memory apart.
+    # Allocated at once: a small result kept from each block would fragment the scores' memory.
     statistics = torch.empty_like(upstream)
     for block in ctx.blocks:
         leaves = [operand[rows].detach() for operand, rows in zip(operands, block, strict=True)]
@@ -138,7 +137,7 @@ def _with_gradients(
             if gradient is not None:
                 leaf.requires_grad_().grad = gradient[rows]  # autograd adds to it in place
         with torch.enable_grad():
-            own = ctx.reduce(*leaves, block[0])
-            (own * upstream[:, block[0]]).sum().backward()
-        statistics[:, block[0]] = own.detach()
+            reduced = ctx.reduce(*leaves, block[0])
+            (reduced * upstream[:, block[0]]).sum().backward()
+        statistics[:, block[0]] = reduced.detach()
     return statistics, gradients

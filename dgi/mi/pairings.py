@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import torch
 from torch import Tensor
@@ -32,13 +32,14 @@ class Pairs:
         return self.make_negative()
 
     def sum_positive(self, values: Tensor) -> Tensor:
-        """Per anchor, the sum over its positives of `values`, which is shaped like `positive`."""
-        return (values if self.positive_mask is None else values.where(self.positive_mask, 0)).sum(
-            1
-        )
+        """Sum `values`, which are shaped like `positive`, over each anchor's positives."""
+        masked = values if self.positive_mask is None else values.where(self.positive_mask, 0)
+        return masked.sum(1)
 
 
 class Pairing(ABC):
+    """Says which pairs of an anchor and a candidate are positive, and which are negative."""
+
     @abstractmethod
     def check(self, anchors: int, candidates: int) -> None:
         """Fail unless this pairing describes so many anchors and candidates."""
@@ -61,9 +62,7 @@ class Noise(Pairing):
     def split(self, scores: Tensor, rows: slice) -> Pairs:
         counts = (self.real, scores.shape[1] - self.real)
         real, noise = scores.split_with_sizes(counts, 1)
-        return Pairs(
-            scores, real, lambda: noise, _each(scores, counts[0]), _each(scores, counts[1])
-        )
+        return Pairs(scores, real, lambda: noise, *_for_each_anchor(scores, *counts))
 
 
 @dataclass(frozen=True)
@@ -79,14 +78,9 @@ class Targets(Pairing):
 
     def split(self, scores: Tensor, rows: slice) -> Pairs:
         index = self.index[rows, None].long()
-        return Pairs(
-            scores,
-            scores.gather(1, index),
-            lambda: scores.scatter(1, index, ABSENT),
-            _each(scores, 1),
-            _each(scores, scores.shape[1] - 1),
-            target=index[:, 0],
-        )
+        make_negative = partial(scores.scatter, 1, index, ABSENT)
+        counts = _for_each_anchor(scores, 1, scores.shape[1] - 1)
+        return Pairs(scores, scores.gather(1, index), make_negative, *counts, target=index[:, 0])
 
 
 @dataclass(frozen=True)
@@ -121,14 +115,16 @@ class Groups(Pairing):
                 compared &= self.scopes[0][rows, None] == self.scopes[1]
             if self.skip_self:
                 compared.diagonal(rows.start).fill_(False)
-            positive, negative = positive & compared, negative & compared
+            positive &= compared
+            negative &= compared
             scores = scores.where(compared, ABSENT)
         counts = (positive.sum(1).to(scores.dtype), negative.sum(1).to(scores.dtype))
         return Pairs(scores, scores, lambda: scores.where(negative, ABSENT), *counts, positive)
 
 
-def _each(scores: Tensor, count: int) -> Tensor:
-    return scores.new_full(scores.shape[:1], count)
+def _for_each_anchor(scores: Tensor, positives: int, negatives: int) -> tuple[Tensor, Tensor]:
+    block = scores.shape[:1]
+    return scores.new_full(block, positives), scores.new_full(block, negatives)
 
 
 def _require_length(name: str, ids: Tensor, length: int) -> None:

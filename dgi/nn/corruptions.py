@@ -36,6 +36,7 @@ class FeatureDropout(nn.Module):
         return replace(view, table=self.of_table(view.table))
 
     def of_table(self, table: Table) -> Table:
+        """Return a dense or sparse table of features with dropout applied."""
         values = table.values if isinstance(table, SparseMatrix) else table
         # torch's own dropout takes several times as long on the CPU.
         values = torch.rand_like(values).ge_(self.rate).div_(1 - self.rate) * values
@@ -54,18 +55,17 @@ class EdgeFlips(nn.Module):
         self.rate = None if rate is None else _probability("flip", rate)
 
     def forward(self, view: View) -> View:
-        edges, nodes = view.whole.matrix, view.num_nodes
-        rate = edges.nnz / nodes**2 if self.rate is None else self.rate
-        if rate * nodes**2 > max(_MAX_FLIPS, 2 * edges.nnz):
+        edges = view.whole.matrix
+        pairs = view.num_nodes**2
+        rate = edges.nnz / pairs if self.rate is None else self.rate
+        if rate * pairs > max(_MAX_FLIPS, 2 * edges.nnz):
             raise DGIError(
-                f"a flip rate of {rate:g} adds about {rate * nodes**2:,.0f} edges at every step; "
-                f"on this graph keep it under {_MAX_FLIPS / nodes**2:.2g}"
+                f"a flip rate of {rate:g} adds about {rate * pairs:,.0f} edges at every step; "
+                f"on this graph keep it under {_MAX_FLIPS / pairs:.2g}"
             )
         random = np.random.default_rng(int(torch.randint(2**62, ())))
-        cells = random.choice(
-            nodes**2, random.binomial(nodes**2, rate), replace=False, shuffle=False
-        )
-        sources, targets = np.divmod(cells, nodes)
+        cells = random.choice(pairs, random.binomial(pairs, rate), replace=False, shuffle=False)
+        sources, targets = np.divmod(cells, view.num_nodes)
         flips = sp.csr_array((np.ones(len(cells)), (sources, targets)), edges.shape)
         if not view.whole.edges.directed:
             flips = sp.triu(flips, format="csr")

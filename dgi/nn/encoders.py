@@ -18,12 +18,12 @@ def _glorot(inputs: int, dim: int) -> nn.Parameter:
     return nn.Parameter(nn.init.xavier_uniform_(torch.empty(inputs, dim)))
 
 
-def _inputs(features: int, dim: int, layers: int) -> list[int]:
+def _widths(features: int, dim: int, layers: int) -> list[int]:
     return [features] + [dim] * (layers - 1)
 
 
 class _Convolution(nn.Module):
-    """PReLU(Â X W + b), with one learned slope as in the authors' code."""
+    """Computes PReLU(Â X W + b), with one learned slope as in the authors' code."""
 
     def __init__(self, kind: Kind, inputs: int, dim: int, gathered: int | None = None) -> None:
         super().__init__()
@@ -40,14 +40,14 @@ class GCN(Layered):
     """Layers of PReLU(D^-1/2 (A + I) D^-1/2 X W + b)."""
 
     def __init__(self, features: int, dim: int = 512, layers: int = 1) -> None:
-        super().__init__(_Convolution("symmetric", n, dim) for n in _inputs(features, dim, layers))
+        super().__init__(_Convolution("symmetric", n, dim) for n in _widths(features, dim, layers))
 
 
 class MeanPool(Layered):
     """Layers of PReLU(D^-1 (A + I) X W + b)."""
 
     def __init__(self, features: int, dim: int = 512, layers: int = 1) -> None:
-        super().__init__(_Convolution("mean", n, dim) for n in _inputs(features, dim, layers))
+        super().__init__(_Convolution("mean", n, dim) for n in _widths(features, dim, layers))
 
 
 class _Skip(_Convolution):
@@ -61,12 +61,12 @@ class _Skip(_Convolution):
 
 
 class SkipMeanPool(Layered):
-    """The paper's for Reddit: layers of PReLU((X W' ‖ D^-1 (A + I) X W) + b)."""
+    """The paper's encoder for Reddit: layers of PReLU((X W' ‖ D^-1 (A + I) X W) + b)."""
 
     def __init__(self, features: int, dim: int = 512, layers: int = 3) -> None:
         if dim < 2:
             raise DGIError("the skip encoder needs a dim of 2 or more")
-        super().__init__(_Skip(n, dim) for n in _inputs(features, dim, layers))
+        super().__init__(_Skip(n, dim) for n in _widths(features, dim, layers))
 
 
 class _Sage(_Convolution):
@@ -83,7 +83,7 @@ class Sage(Layered):
     """GraphSAGE, as in PyG's inductive example: layers of PReLU(X W' + D^-1 A X W + b)."""
 
     def __init__(self, features: int, dim: int = 512, layers: int = 3) -> None:
-        super().__init__(_Sage(n, dim) for n in _inputs(features, dim, layers))
+        super().__init__(_Sage(n, dim) for n in _widths(features, dim, layers))
 
 
 class _Accumulating(_Convolution):
@@ -98,11 +98,11 @@ class _Accumulating(_Convolution):
 
 
 class DenseSkipMeanPool(Layered):
-    """The paper's for PPI: each mean-pool layer reads X W' plus the outputs of all before it."""
+    """The paper's encoder for PPI: each mean-pool layer reads X W' plus all earlier outputs."""
 
     def __init__(self, features: int, dim: int = 512, layers: int = 3) -> None:
-        *early, last = _inputs(features, dim, layers)
-        stack = [_Accumulating(n, dim, first=not place) for place, n in enumerate(early)]
+        *early, last = _widths(features, dim, layers)
+        stack = [_Accumulating(n, dim, first=depth == 0) for depth, n in enumerate(early)]
         super().__init__([*stack, _Convolution("mean", last, dim)])
 
 
@@ -127,8 +127,9 @@ class GIN(Layered):
     def __init__(self, features: int, dim: int = 128, layers: int = 4) -> None:
         if dim < layers:
             raise DGIError(f"the gin encoder needs a dim of {layers} or more, one for each layer")
-        ends = pairwise(dim * place // layers for place in range(layers + 1))
-        super().__init__(_Summing(a or features, b - a, first=not a) for a, b in ends)
+        # A layer fills the columns from a to b, and reads those before a, or else the features.
+        spans = pairwise(dim * depth // layers for depth in range(layers + 1))
+        super().__init__(_Summing(a or features, b - a, first=a == 0) for a, b in spans)
 
 
 # Each entry builds an encoder from the number of features, the width and the depth.

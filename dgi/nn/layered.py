@@ -19,14 +19,14 @@ class Inputs(ABC):
 
     @abstractmethod
     def own(self, weight: Tensor | None = None) -> Tensor:
-        """X W. Above the first layer, X alone may be asked for."""
+        """Return the targets' rows of X W. Above the first layer, no `weight` gives X alone."""
 
     @abstractmethod
     def around(self, kind: Kind, weight: Tensor) -> Tensor:
-        """Â X W, for that kind of Â."""
+        """Return Â X W, where Â is the adjacency with that kind of normalisation."""
 
     def activated(self, kind: Kind, weight: Tensor, bias: Tensor, slope: Tensor) -> Rows:
-        """PReLU(Â X W + b)."""
+        """Return PReLU(Â X W + b), which may be left unevaluated for its reader to fuse."""
         return biased_prelu(self.around(kind, weight), bias, slope)
 
 
@@ -45,8 +45,8 @@ class Layered(Encoder):
         for layer, hops in zip(self.layers[1:], deeper, strict=True):
             hidden = dense(patches)
             rows = torch.arange(len(hidden), dtype=torch.int32, device=hidden.device)
-            own_rows = rows.split([hop.shape[1] for hop in hops])
-            patches = layer(_Stacked(hops, [hidden] * len(hops), own_rows, hidden))
+            rows_by_view = rows.split([hop.shape[1] for hop in hops])
+            patches = layer(_Stacked(hops, [hidden] * len(hops), rows_by_view, hidden))
         return patches
 
     def stream(self, sweep: Sweep) -> Lazy:
@@ -68,15 +68,16 @@ class _Stacked(Inputs):
     hidden: Tensor | None = None
 
     def own(self, weight: Tensor | None = None) -> Tensor:
-        if (own := self.hidden) is None:
+        table = self.hidden
+        if table is None:
             assert weight is not None
             return self.around("own", weight)
         if any(hop.shape[0] < hop.shape[1] for hop in self.hops):
             starts = accumulate((hop.shape[1] for hop in self.hops), initial=0)
             spans = zip(starts, self.hops, strict=False)
-            targets = torch.cat([torch.arange(at, at + hop.shape[0]) for at, hop in spans])
-            own = own.index_select(0, targets.to(own.device))
-        return own if weight is None else product(own, weight)
+            targets = torch.cat([torch.arange(start, start + hop.shape[0]) for start, hop in spans])
+            table = table.index_select(0, targets.to(table.device))
+        return table if weight is None else product(table, weight)
 
     def around(self, kind: Kind, weight: Tensor) -> Tensor:
         return propagate(self._terms(kind), self.tables, weight)
@@ -85,8 +86,8 @@ class _Stacked(Inputs):
         return convolve(self._terms(kind), self.tables, weight, bias, slope)
 
     def _terms(self, kind: Kind) -> list[Term]:
-        pairs, apart = zip(self.hops, self.rows, strict=True), self.hidden is not None
-        return [Term(hop.matrix(kind), rows, apart) for hop, rows in pairs]
+        pairs = zip(self.hops, self.rows, strict=True)
+        return [Term(hop.matrix(kind), rows, apart=self.hidden is not None) for hop, rows in pairs]
 
 
 @dataclass
@@ -103,16 +104,16 @@ class _Chunked(Inputs):
         return dense(layer(self))
 
     def own(self, weight: Tensor | None = None) -> Tensor:
-        table = self.below(self.rows)
-        return table.to_dense() if weight is None else product(table, weight)
+        return self._read(weight, self.rows)
 
     def around(self, kind: Kind, weight: Tensor) -> Tensor:
-        first = len(weight) < weight.shape[1]  # gather whichever side of the product is narrower
-
-        def stored(rows: slice) -> Tensor:
-            return self.below(rows).to_dense() if first else product(self.below(rows), weight)
-
+        gather_first = len(weight) < weight.shape[1]  # so that the narrower table is gathered
         if weight not in self.tables:
-            self.tables[weight] = self.sweep.store(stored, self.reach)
+            lazy = partial(self._read, None if gather_first else weight)
+            self.tables[weight] = self.sweep.store(lazy, self.reach)
         gathered = self.sweep.gather(kind, self.rows, self.tables[weight])
-        return product(gathered, weight) if first else gathered
+        return product(gathered, weight) if gather_first else gathered
+
+    def _read(self, weight: Tensor | None, rows: slice) -> Tensor:
+        table = self.below(rows)
+        return table.to_dense() if weight is None else product(table, weight)

@@ -34,10 +34,8 @@ class PyGEncoder(Encoder):
     def encode(self, *views: View) -> Tensor:
         x = torch.cat([view.x for view in views])
         starts = accumulate((view.num_nodes for view in views[:-1]), initial=0)
-        edge_index = torch.cat(
-            [view.adjacency.edge_index + start for view, start in zip(views, starts, strict=True)],
-            1,
-        )
+        placed = zip(views, starts, strict=True)
+        edge_index = torch.cat([view.adjacency.edge_index + start for view, start in placed], 1)
         if any(view.adjacency.edge_weight is not None for view in views):
             edge_weight = torch.cat(list(map(_weights, views)))
             self._uses_weights = self._uses_weights or self._heeds(x, edge_index, edge_weight)
@@ -51,28 +49,30 @@ class PyGEncoder(Encoder):
             patches = self.module(x, edge_index)
         if not isinstance(patches, Tensor) or patches.ndim != 2 or len(patches) != len(x):
             raise DGIError(f"{type(self.module).__name__} must return one vector per node")
-        parts = zip(patches.split([view.num_nodes for view in views]), views, strict=True)
-        return torch.cat([part[: view.num_targets] for part, view in parts])
+        by_view = zip(views, patches.split([view.num_nodes for view in views]), strict=True)
+        return torch.cat([rows[: view.num_targets] for view, rows in by_view])
 
     @torch.no_grad()
     def _heeds(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor) -> bool:
-        """Whether weights change the output. PyG's GraphSAGE, for one, takes and ignores them."""
+        """Tell whether weights change the output. PyG's GraphSAGE takes them, but ignores them."""
         parameters = signature(self.module.forward).parameters.values()
         if not any(p.name == "edge_weight" or p.kind is p.VAR_KEYWORD for p in parameters):
             return False
         training = self.module.training
         self.module.eval()
         ramp = torch.linspace(0.1, 10, len(edge_weight), device=x.device)
-        one, other = (self.module(x, edge_index, edge_weight=edge_weight * k) for k in (1, ramp))
+        plain, ramped = (self.module(x, edge_index, edge_weight=edge_weight * k) for k in (1, ramp))
         self.module.train(training)
         # Not exact equality: sums on a GPU differ from call to call in the last digits.
-        return bool((one - other).abs().max() > 1e-5 * one.abs().max())
+        return bool((plain - ramped).abs().max() > 1e-5 * plain.abs().max())
 
 
 def as_encoder(module: nn.Module) -> Encoder:
+    """Return an `Encoder` as it is, and wrap any other module in a `PyGEncoder`."""
     return module if isinstance(module, Encoder) else PyGEncoder(module)
 
 
 def _weights(view: View) -> Tensor:
-    weights, edges = view.adjacency.edge_weight, view.adjacency.edge_index.shape[1]
-    return torch.ones(edges, device=view.device) if weights is None else weights
+    if view.adjacency.edge_weight is None:
+        return torch.ones(view.adjacency.edge_index.shape[1], device=view.device)
+    return view.adjacency.edge_weight

@@ -25,14 +25,14 @@ class SumReadout(nn.Module):
 
 
 class MaxReadout(nn.Module):
-    """sigmoid(max H), column by column."""
+    """The summary is sigmoid(max H), column by column."""
 
     def forward(self, patches: Tensor) -> Tensor:
         return patches.max(0).values.sigmoid()
 
 
 class AttentionReadout(nn.Module):
-    """sigmoid(softmax(H q) H), with a learned q. It starts at zero, where this is the mean."""
+    """The summary is sigmoid(softmax(H q) H). The learned q starts at 0, which gives the mean."""
 
     def __init__(self, dim: int) -> None:
         super().__init__()

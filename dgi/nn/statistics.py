@@ -14,7 +14,7 @@ _FLAT = 1e-5
 
 
 def principal_axes(table: Table, gains: Tensor, count: int) -> Tensor:
-    """The `count` directions in which the rows of `gains * table` vary most, as columns."""
+    """Return the directions in which the rows of `gains * table` vary most, [features, count]."""
 
     def scores(axes: Tensor) -> Tensor:
         rows = gains * product(table, axes)
@@ -30,13 +30,15 @@ def principal_axes(table: Table, gains: Tensor, count: int) -> Tensor:
 
 
 def agreement(own: Tensor, around: Tensor) -> float:
-    """From 0 to 1, how well nodes' columns `own` follow their neighbours' means, `around`.
+    """Return, from 0 to 1, how well the nodes' columns `own` follow their neighbours' `around`.
 
-    This is 1 - exp(-2 I), for the mutual information I of independent Gaussian columns. Each
-    correlation counts only for what it has above chance.
+    Both are [nodes, columns], and `around` holds means. The result is 1 - exp(-2 I), for the mutual
+    information I of independent Gaussian columns. A correlation counts only its excess over chance.
     """
-    own, around = own - own.mean(0), around - around.mean(0)
-    own_length, around_length = own.norm(dim=0), around.norm(dim=0)
+    own = own - own.mean(0)
+    around = around - around.mean(0)
+    own_length = own.norm(dim=0)
+    around_length = around.norm(dim=0)
     varies = own_length.minimum(around_length) > _FLAT * len(own) ** 0.5
     correlations = ((own * around).sum(0) / (own_length * around_length))[varies]
     certain = (correlations - _STANDARD_ERRORS / len(own) ** 0.5).clamp(min=0)
@@ -78,7 +80,8 @@ class RandomFeatures(nn.Module):
 
     def __init__(self, inputs: int, parts: int, width: int, units: int = 0) -> None:
         super().__init__()
-        self.width, units = width, max(width, units)
+        self.width = width
+        units = max(width, units)
         scale = max(units, 1) ** -0.5
         self.register_buffer("weight", torch.randn(inputs, units) * scale / parts**0.5)
         self.register_buffer("bias", torch.randn(units) * scale * _BIAS_SPREAD)
@@ -86,6 +89,7 @@ class RandomFeatures(nn.Module):
         self.register_buffer("axes", torch.zeros(units, width) if units > width else None)
 
     def measure(self, rows: Tensor) -> None:
+        """Fit the centre and any axes to a sample of inputs, [rows, inputs]."""
         units = self._units(rows)
         self.mean.copy_(units.mean(0))
         if self.axes is not None:

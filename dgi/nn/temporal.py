@@ -43,7 +43,8 @@ class AlongWalks(nn.Module):
 
     def __init__(self, nodes: Encoder) -> None:
         super().__init__()
-        self.nodes, self.dropout = nodes, FeatureDropout(_WALK_DROPOUT)
+        self.nodes = nodes
+        self.dropout = FeatureDropout(_WALK_DROPOUT)
 
     def forward(self, walks: NodeBatch) -> Tensor:
         """Return the patches of each walk's nodes, [walks, steps, dim]."""
@@ -65,12 +66,14 @@ class Context(nn.Module):
 
     @torch.no_grad()
     def is_causal(self, like: Tensor) -> bool:
-        """Whether a context ignores later steps and other sequences, on latents `like` these."""
-        latents, half = torch.randn_like(like), like.shape[1] // 2
+        """Tell whether it ignores later steps and other sequences, on latents `like` these."""
+        half = like.shape[1] // 2
+        latents = torch.randn_like(like)
         changed = torch.randn_like(like)
         changed[0, :half] = latents[0, :half]
-        one, other = self(latents)[0, :half], self(changed)[0, :half]
-        return bool((one - other).abs().max() <= 1e-4 * one.abs().max())
+        before = self(latents)[0, :half]
+        after = self(changed)[0, :half]
+        return bool((before - after).abs().max() <= 1e-4 * before.abs().max())
 
 
 def _first(result: Tensor | tuple[Tensor, ...]) -> Tensor:

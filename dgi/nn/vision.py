@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 class Vision(nn.Module):
-    """From PIL images to a vector each. Only weights in safetensors are loaded, and no code."""
+    """Maps PIL images to vectors, [images, dim]. It loads only safetensors weights, and no code."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -33,13 +32,14 @@ class Vision(nn.Module):
         # A classifier's checkpoint has no pooler, and transformers fills it with random weights.
         missing = [key for key in report["missing_keys"] if "num_batches_tracked" not in key]
         self.pools = not any("pooler" in key for key in missing)
-        if needed := [key for key in missing if "pooler" not in key]:
-            raise DGIError(f"the image model {name!r} lacks the weights {few(sorted(needed), 2)}")
+        needed = sorted(key for key in missing if "pooler" not in key)
+        if needed:
+            raise DGIError(f"the image model {name!r} lacks the weights {few(needed, 2)}")
         if hasattr(model.config, "mask_ratio"):  # a masked autoencoder hides patches at random
             model.config.mask_ratio = 0
         self.model = getattr(model, "vision_model", model).float().eval()
 
-    def forward(self, images: Sequence[Any]) -> Tensor:
+    def forward(self, images: Sequence[object]) -> Tensor:
         pixels = self.processor(images=[*images], return_tensors="pt")["pixel_values"]
         output = self.model(pixel_values=pixels.to(next(self.parameters()).device))
         pooled = getattr(output, "pooler_output", None) if self.pools else None
@@ -51,7 +51,7 @@ class Vision(nn.Module):
 
     @torch.no_grad()
     def fingerprint(self) -> list[float]:
-        """It tells whether a name still means the same model."""
+        """Return part of a fixed image's vector, to tell if a name still means the same model."""
         from PIL import Image
 
         return normalize(self([Image.radial_gradient("L").convert("RGB")]))[0, :32].tolist()

@@ -2,9 +2,8 @@
 
 from dgi.ops.activation import Activated, Rows, dense
 from dgi.ops.aggregation import Term, aggregate
-from dgi.ops.buffers import recycling
 from dgi.ops.convolution import biased_prelu, convolve, propagate
 from dgi.ops.products import Linear, matmul, top_k
 from dgi.ops.sparse import SparseMatrix
-from dgi.ops.strips import padded, padded_width
+from dgi.ops.strips import padded, padded_width, recycling
 from dgi.ops.tables import Table, product, read_only, squared_lengths, take, transposed

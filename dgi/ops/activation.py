@@ -15,14 +15,12 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import prelu
 
-from dgi.ops.aggregation import Aggregation
-from dgi.ops.buffers import tuned
-from dgi.ops.chain import Chain
-from dgi.ops.strips import RUN, empty_strips, from_strips, is_packed, to_strips
+from dgi.ops.aggregation import Aggregation, Chain
+from dgi.ops.strips import RUN, empty_strips, from_strips, is_packed, to_strips, tuned
 
 
 class Activated:
-    """`prelu(inputs + bias, slope)`, unevaluated. It offers `[:n]`, `.mean(0)` and `@ vector`.
+    """Stands for `prelu(inputs + bias, slope)`. It offers `[:n]`, `.mean(0)` and `@ vector`.
 
     `inputs` are strips, which go through `aggregation` first if there is one. Without one, they
     must not be used elsewhere: unless `dense` was called, the backward pass overwrites them with
@@ -36,7 +34,8 @@ class Activated:
         inputs, self._whole, *slots = _Source.apply(inputs, affine, aggregation)
         self._operands = (inputs, affine.detach())
         self._version = None if inputs.is_inference() else inputs._version
-        self._rows, self._width = inputs.shape[0], bias.shape[0]
+        self._rows = inputs.shape[0]
+        self._width = bias.shape[0]
         self._slots = [slots[:2], slots[2:]]
 
     def __len__(self) -> int:
@@ -51,10 +50,12 @@ class Activated:
         return head
 
     def dense(self) -> Tensor:
+        """Return the result as a tensor, [rows, width]."""
         whole = from_strips(_Dense.apply(self._whole, *self._live_operands()), self._width)
         return whole if len(whole) == self._rows else whole[: self._rows]
 
     def mean(self, dim: int) -> Tensor:
+        """Return the mean along an axis. That of the rows, [width], needs no evaluated result."""
         if dim != 0 or not self._slots:
             return self.dense().mean(dim)
         mean = _Mean.apply(*self._slots.pop(), self._rows, *self._live_operands())
@@ -79,15 +80,15 @@ Rows = Tensor | Activated
 def activate(
     inputs: Tensor, bias: Tensor, slope: Tensor, aggregation: Aggregation | None = None
 ) -> Rows:
-    """`prelu(aggregation(inputs) + bias, slope)`, unevaluated where the kernels can fuse it."""
+    """Return `prelu(aggregation(inputs) + bias, slope)`, unevaluated where kernels can fuse it."""
     if tuned(inputs):
         return Activated(inputs, bias, slope, aggregation)
-    return prelu(
-        from_strips(aggregation(inputs) if aggregation else inputs, len(bias)) + bias, slope
-    )
+    inputs = from_strips(aggregation(inputs) if aggregation else inputs, len(bias)) + bias
+    return prelu(inputs, slope)
 
 
 def dense(rows: Rows) -> Tensor:
+    """Return `rows` as a tensor, evaluating them if need be."""
     return rows.dense() if isinstance(rows, Activated) else rows
 
 
@@ -107,7 +108,8 @@ class _Source(torch.autograd.Function):
         ctx.mark_non_differentiable(inputs)
         ctx.save_for_backward(inputs, affine)
         ctx.set_materialize_grads(False)
-        ctx.aggregation, ctx.slots = aggregation, (inputs.shape[:1], inputs.shape[1:]) * 2
+        ctx.aggregation = aggregation
+        ctx.slots = (inputs.shape[:1], inputs.shape[1:]) * 2
         zero = inputs.new_zeros(())
         return inputs, *(zero.expand(shape) for shape in (inputs.shape, *ctx.slots))
 
@@ -133,10 +135,12 @@ class _Source(torch.autograd.Function):
             chain.add(step, *operands, scratch)
             out = ctx.aggregation.backward(scratch, chain)
         elif upstream is None:
-            step(*operands, out := inputs.detach())
+            out = inputs.detach()
+            step(*operands, out)
             torch.autograd.graph.increment_version(out)
         else:
-            step(*operands, out := empty_strips(inputs.shape[0], inputs, is_packed(inputs)))
+            out = empty_strips(inputs.shape[0], inputs, is_packed(inputs))
+            step(*operands, out)
         return out, runs.unflatten(0, (-1, 2)).sum(0), None
 
 
@@ -181,15 +185,16 @@ class _Dots(torch.autograd.Function):
         from dgi.ops import kernels
 
         ctx.save_for_backward(vector, inputs, affine)
-        head, out = inputs[:rows], inputs.new_empty(len(vector), rows)
-        kernels.prelu_dots(head, affine, vector[None], out)
+        out = inputs.new_empty(len(vector), rows)
+        kernels.prelu_dots(inputs[:rows], affine, vector[None], out)
         return out.sum(0)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         vector, inputs, affine = ctx.saved_tensors
-        weights, rows = inputs.new_zeros(inputs.shape[0]), len(upstream)
+        rows = len(upstream)
+        weights = inputs.new_zeros(inputs.shape[0])
         to_vector = _weighted_sum(weights[:rows].copy_(upstream), inputs[:rows], affine)
         return weights, vector, to_vector, None, None, None
 

@@ -14,7 +14,7 @@ from dgi.ops.strips import from_strips, to_strips
 from dgi.ops.tables import Table
 
 # Strips, and the aggregation that they still need.
-_Part = tuple[Tensor, Aggregation | None]
+_Stage = tuple[Tensor, Aggregation | None]
 
 # Dense multiply-adds that fit in the time of one that gathers its row from main memory.
 _GATHER_COST = 16
@@ -23,56 +23,52 @@ _GATHER_COST = 16
 def convolve(
     terms: Sequence[Term], tables: Sequence[Table], weight: Tensor, bias: Tensor, slope: Tensor
 ) -> Rows:
-    """`prelu(matrix @ table[rows] @ weight + bias, slope)` for each term and its table, stacked."""
-    parts = _plan(terms, tables, weight)
-    if len(parts) == 1:
-        return activate(parts[0][0], bias, slope, parts[0][1])
-    return activate(_run(parts), bias, slope)
+    """Return `prelu(matrix @ table[rows] @ weight + bias, slope)` of each term, stacked by rows."""
+    stages = _plan(terms, tables, weight)
+    strips, aggregation = stages[0] if len(stages) == 1 else (_run(stages), None)
+    return activate(strips, bias, slope, aggregation)
 
 
 def propagate(terms: Sequence[Term], tables: Sequence[Table], weight: Tensor) -> Tensor:
-    """`matrix @ table[rows] @ weight` for each term and its table, stacked."""
+    """Return `matrix @ table[rows] @ weight` of each term and its table, stacked by rows."""
     return from_strips(_run(_plan(terms, tables, weight)), weight.shape[1])
 
 
 def biased_prelu(inputs: Tensor, bias: Tensor, slope: Tensor) -> Rows:
-    """`prelu(inputs + bias, slope)`. It may overwrite `inputs`, which nothing else may use."""
+    """Return `prelu(inputs + bias, slope)`. It may overwrite `inputs`, so use them nowhere else."""
     return activate(to_strips(inputs), bias, slope)
 
 
-def _plan(terms: Sequence[Term], tables: Sequence[Table], weight: Tensor) -> list[_Part]:
-    """Picking rows commutes with the product by `weight`, so consecutive terms with the same table
-    share that product, unless the shapes make it cheaper to aggregate first."""
-    parts: list[_Part] = []
+def _plan(terms: Sequence[Term], tables: Sequence[Table], weight: Tensor) -> list[_Stage]:
+    """Return a stage for each run of terms that read the same table.
+
+    Picking rows commutes with the product by `weight`, so the terms of a run share that product,
+    unless the shapes make it cheaper to aggregate first.
+    """
+    stages: list[_Stage] = []
     for _, group in groupby(zip(terms, tables, strict=True), key=lambda pair: id(pair[1])):
         sharing, (table, *_) = zip(*group, strict=True)
         if isinstance(table, SparseMatrix):
-            parts.append((to_strips(weight), Aggregation(sharing, through=table)))
+            stages.append((to_strips(weight), Aggregation(sharing, through=table)))
         elif _aggregate_first(sharing, table, weight):
-            parts.append((_project(aggregate(sharing, table), weight), None))
+            stages.append((to_strips(matmul(aggregate(sharing, table), weight)), None))
         else:
-            parts.append((_project(table, weight), Aggregation(sharing)))
-    return parts
+            stages.append((to_strips(matmul(table, weight)), Aggregation(sharing)))
+    return stages
 
 
-def _run(parts: Sequence[_Part]) -> Tensor:
-    results = [step(strips) if step else strips for strips, step in parts]
+def _run(stages: Sequence[_Stage]) -> Tensor:
+    results = [aggregation(strips) if aggregation else strips for strips, aggregation in stages]
     return results[0] if len(results) == 1 else torch.cat(results)
-
-
-def _project(table: Tensor, weight: Tensor) -> Tensor:
-    """`table @ weight`, in strips."""
-    return to_strips(matmul(table, weight))
 
 
 def _aggregate_first(terms: Sequence[Term], table: Tensor, weight: Tensor) -> bool:
     """Compare the multiply-adds of both orders, over the forward and the backward pass."""
     inputs, outputs = weight.shape
-    gathers = _GATHER_COST * sum(len(matrix.values) for matrix, *_ in terms)
-    rows = sum(len(matrix) for matrix, *_ in terms)
+    gathers = _GATHER_COST * sum(len(term.matrix.values) for term in terms)
+    rows = sum(len(term.matrix) for term in terms)
     table_passes = 1 + table.requires_grad
     per_row = inputs * outputs * (1 + table_passes)
-    return (
-        gathers * inputs * table_passes + rows * per_row
-        < gathers * outputs * 2 + len(table) * per_row
-    )
+    aggregating_first = gathers * inputs * table_passes + rows * per_row
+    projecting_first = gathers * outputs * 2 + len(table) * per_row
+    return aggregating_first < projecting_first

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from dgi.compiled import compiled
 from dgi.ops.lanes import fill, load, store, total, where_positive
-from dgi.ops.schedule import Indices
+from dgi.ops.sparse import Indices
 from dgi.ops.strips import RUN
 
 Floats = NDArray[np.float32]
@@ -57,13 +57,14 @@ def _follow_torch_threads() -> None:
 
 
 def _any_layout(value: Any) -> Any:
-    """One compilation serves strips whether or not they are packed."""
+    """Return numba's type for `value`, such that one compilation serves packed and other strips."""
     kind = numba.typeof(value)
     return kind.copy(layout="A") if np.ndim(value) > 1 else kind
 
 
 @_kernel
 def copy(table: Floats, out: Floats) -> None:
+    """Set `out = table`, which packs the strips if `out` is packed."""
     for strip in prange(table.shape[1]):
         for row in range(len(table)):
             store(out, row, strip, load(table, row, strip))
@@ -81,7 +82,7 @@ def sparse_product(
     table: Floats,
     out: Floats,
 ) -> None:
-    """`out[targets] (+)= matrix @ table`. See `Schedule` for the first arguments."""
+    """Set `out[targets] = matrix @ table`, or `+=`. See `Schedule` for the first arguments."""
     blocks = len(starts) // len(targets)
     for task in prange(table.shape[1] * (len(jobs) - 1)):
         strip, job = divmod(np.int64(task), len(jobs) - 1)
@@ -95,7 +96,7 @@ def sparse_product(
 
 
 def _plain_tile(task: int, inputs: Floats) -> tuple[int, int, int, int]:
-    """A task's strip, run, first row and end row. Tasks follow the order of memory."""
+    """Return a task's strip, run, first row and end row. Tasks follow the order of memory."""
     rows, strips, _ = inputs.shape
     if inputs.strides[1] > inputs.strides[0]:
         strip, run = divmod(np.int64(task), -(-rows // RUN))
@@ -111,7 +112,7 @@ _tile = numba.njit(_plain_tile)
 
 @_kernel
 def prelu(inputs: Floats, affine: Floats, out: Floats) -> None:
-    """`out = H`."""
+    """Set `out = H`."""
     for task in prange(-(-len(inputs) // RUN) * inputs.shape[1]):
         strip, _, first, end = _tile(task, inputs)
         for row in range(first, end):
@@ -121,7 +122,7 @@ def prelu(inputs: Floats, affine: Floats, out: Floats) -> None:
 
 @_kernel
 def prelu_dots(inputs: Floats, affine: Floats, vector: Floats, out: Floats) -> None:
-    """`out.sum(0) = H @ vector`, with a row of `out` for each strip."""
+    """Fill `out`, [strips, rows], so that `out.sum(0) = H @ vector`."""
     for task in prange(-(-len(inputs) // RUN) * inputs.shape[1]):
         strip, _, first, end = _tile(task, inputs)
         for row in range(first, end):
@@ -132,7 +133,7 @@ def prelu_dots(inputs: Floats, affine: Floats, vector: Floats, out: Floats) -> N
 
 @_kernel
 def prelu_sums(inputs: Floats, affine: Floats, weights: Floats, runs: Floats) -> None:
-    """`runs.sum(0) = weights @ H`."""
+    """Fill `runs`, [runs, strips, LANES], so that `runs.sum(0) = weights @ H`."""
     for task in prange(-(-len(inputs) // RUN) * inputs.shape[1]):
         strip, run, first, end = _tile(task, inputs)
         sums = fill(0.0)
@@ -152,7 +153,7 @@ def prelu_backward(
     runs: Floats,
     out: Floats,
 ) -> None:
-    """The gradient of `inputs` into `out`, which may be `inputs`, and two rows of `runs` per run.
+    """Write the gradient of `inputs` to `out`, which may be `inputs`, and two rows of `runs` a run.
 
     Those rows sum up to the gradient of `affine`. The gradient of H is `upstream`, which may have
     no rows, plus the two outer products of `by_row[k]` and `by_column[k]`.

@@ -33,12 +33,12 @@ def _instruction(returns: Any) -> Callable[[Callable[..., Any]], Any]:
     def define(emit: Callable[..., Any]) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             values = cgutils.unpack_tuple(builder, arguments[0])
-            for at, kind in enumerate(signature.args[0]):
+            for index, kind in enumerate(signature.args[0]):
                 if isinstance(kind, types.Array):
-                    values[at] = context.make_array(kind)(context, builder, values[at])
+                    values[index] = context.make_array(kind)(context, builder, values[index])
                 elif isinstance(kind, types.Number):
                     wanted = types.intp if isinstance(kind, types.Integer) else types.float32
-                    values[at] = context.cast(builder, values[at], kind, wanted)
+                    values[index] = context.cast(builder, values[index], kind, wanted)
             return emit(builder, *values)
 
         return intrinsic(
@@ -56,27 +56,32 @@ def _address(builder: Any, array: Any, row: Any, strip: Any) -> Any:
 
 @_instruction(_lanes)
 def load(builder: Any, array: Any, row: Any, strip: Any) -> Any:
+    """Return the lanes `array[row, strip]`."""
     return builder.load(_address(builder, array, row, strip), align=4)
 
 
 @_instruction(types.none)
 def store(builder: Any, array: Any, row: Any, strip: Any, lanes: Any) -> None:
+    """Set `array[row, strip] = lanes`."""
     builder.store(lanes, _address(builder, array, row, strip), align=4)
 
 
 @_instruction(_lanes)
 def fill(builder: Any, number: Any) -> Any:
+    """Return lanes that all hold `number`."""
     first = builder.insert_element(_ZEROS, number, ir.IntType(32)(0))
     return builder.shuffle_vector(first, _ZEROS, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
 @_instruction(_lanes)
 def where_positive(builder: Any, test: Any, then: Any, otherwise: Any) -> Any:
+    """Return `then` in the lanes where `test` is above zero, and `otherwise` in the rest."""
     return builder.select(builder.fcmp_ordered(">", test, _ZEROS), then, otherwise)
 
 
 @_instruction(types.float32)
 def total(builder: Any, lanes: Any) -> Any:
+    """Return the sum of the lanes."""
     kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
     add = cgutils.get_or_insert_function(
         builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32"

@@ -7,20 +7,23 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from dgi.ops.buffers import empty, tuned
+from dgi.ops.strips import empty, tuned
 
 # oneDNN prepares a kernel for each new shape, which small or thin products do not repay.
-_LEAST_MULTIPLY_ADDS, _LEAST_SIDE = 1 << 24, 16
+_LEAST_MULTIPLY_ADDS = 1 << 24
+_LEAST_SIDE = 16
 _BLOCK = 2048
-_SCORES_AT_ONCE, _LEAST_QUERIES, _RUN = 1 << 22, 64, 64
+_SCORES_AT_ONCE = 1 << 22
+_LEAST_QUERIES = 64
+_RUN = 64
 _USES_MKL = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
 
 
 def matmul(left: Tensor, right: Tensor) -> Tensor:
-    """`left @ right`, for two matrices."""
+    """Return `left @ right`, for two matrices."""
     large = left.numel() * right.shape[1] >= _LEAST_MULTIPLY_ADDS
-    large = large and min(len(left), *right.shape) >= _LEAST_SIDE
-    if _USES_MKL and large and tuned(left) and tuned(right):
+    worthwhile = large and min(len(left), *right.shape) >= _LEAST_SIDE
+    if _USES_MKL and worthwhile and tuned(left) and tuned(right):
         product: Tensor = _Product.apply(left, right)
         return product
     return left @ right
@@ -56,7 +59,7 @@ def _one_dnn(left: Tensor, right: Tensor) -> Tensor:
 
 @torch.no_grad()
 def top_k(queries: Tensor, keys: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """Each query's `k` largest dot products with `keys`, and their rows, a block at a time."""
+    """Return each query's `k` largest dot products with `keys`, and their rows, as [queries, k]."""
     blocks = queries.split(max(_SCORES_AT_ONCE // len(keys), _LEAST_QUERIES))
     found = [_largest(matmul(block, keys.T), k) for block in blocks]
     values, rows = zip(*found, strict=True)
@@ -64,20 +67,20 @@ def top_k(queries: Tensor, keys: Tensor, k: int) -> tuple[Tensor, Tensor]:
 
 
 def _largest(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """The best lie in the `k` runs with the highest maxima, and maxima are far cheaper to find."""
-    runs, rest = divmod(scores.shape[1], _RUN)
+    """Return `scores.topk(k)`. It lies in the `k` runs with the highest maxima, found cheaply."""
+    runs = scores.shape[1] // _RUN
     if runs < 4 * k:
         return scores.topk(k)
     best = scores[:, : runs * _RUN].unflatten(1, (runs, _RUN)).amax(2).topk(k).indices
-    within, last = (torch.arange(count, device=scores.device) for count in (_RUN, rest))
-    columns = (best[:, :, None] * _RUN + within).flatten(1)
-    columns = torch.cat([columns, (last + runs * _RUN).expand(len(scores), -1)], 1)
+    columns = (best[:, :, None] * _RUN + torch.arange(_RUN, device=scores.device)).flatten(1)
+    leftover = torch.arange(runs * _RUN, scores.shape[1], device=scores.device)
+    columns = torch.cat([columns, leftover.expand(len(scores), -1)], 1)
     values, places = scores.gather(1, columns).topk(k)
     return values, columns.gather(1, places)
 
 
 class Linear(nn.Linear):
-    """torch's layer, on `matmul`."""
+    """This is torch's linear layer, with `matmul` for its product."""
 
     def forward(self, inputs: Tensor) -> Tensor:
         outputs = matmul(inputs.reshape(-1, inputs.shape[-1]), self.weight.T)

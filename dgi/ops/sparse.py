@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from copy import copy
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,11 +13,22 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from dgi.errors import DGIError
-from dgi.ops.schedule import Schedule, schedule
+
+Indices = NDArray[np.int32]
+
+# One strip of a block of table rows fills a 32 KB L1 cache, and one of a job's output stays in L2.
+_BLOCK_ROWS = 128
+_JOB_ROWS = 1024
+# With fewer entries per row and block, revisiting the output costs more than blocks save.
+_MIN_BLOCK_ENTRIES = 8
+# The same for the shared cache, when a table is too tall for it: a strip of a block is 6 MB.
+_TALL_BLOCK_ROWS = 24_576
+_TALL_JOB_ROWS = 8192
+_MIN_TALL_BLOCK_ENTRIES = 16
 
 
 class SparseMatrix:
-    """Compressed rows on a device. Products pass no gradient to the values."""
+    """A matrix in compressed rows (CSR) on a device. Products pass no gradient to its values."""
 
     def __init__(self, matrix: sp.csr_array, device: torch.device | str = "cpu") -> None:
         arrays = (matrix.indptr, matrix.indices, matrix.data)
@@ -27,7 +39,7 @@ class SparseMatrix:
     def of(
         cls, offsets: Tensor, columns: Tensor, values: Tensor, shape: tuple[int, int]
     ) -> SparseMatrix:
-        """From tensors that are already on the device. Their indices are trusted."""
+        """Return a matrix of tensors that are already on the device. Their indices are trusted."""
         matrix = cls.__new__(cls)
         matrix._hold(offsets, columns, values, shape)
         return matrix
@@ -37,31 +49,37 @@ class SparseMatrix:
     ) -> None:
         if max(len(values), *shape) > np.iinfo(np.int32).max:
             raise DGIError("a matrix may have at most 2,147,483,647 entries; use dgi convert")
-        self.shape, self.offsets, self.columns = shape, offsets.int(), columns.int()
+        self.shape = shape
+        self.offsets = offsets.int()
+        self.columns = columns.int()
         self.values = values
-        self._origin: SparseMatrix | None = None
+        self._origin: SparseMatrix | None = None  # the matrix whose pattern this one shares
 
     def __len__(self) -> int:
         return self.shape[0]
 
     @cached_property
     def on_host(self) -> sp.csr_array:
+        """The matrix as a SciPy array."""
         arrays = (self.values, self.columns, self.offsets)
         return sp.csr_array(tuple(array.cpu().numpy() for array in arrays), shape=self.shape)
 
     def to_dense(self) -> Tensor:
+        """Return the matrix as a dense tensor on its device."""
         return torch.as_tensor(self.on_host.toarray(), device=self.values.device)
 
     def with_values(self, values: Tensor) -> SparseMatrix:
-        """The same pattern with other values. Its transpose costs one gather."""
+        """Return the same pattern with other values, [entries]. Its transpose costs one gather."""
         other = copy(self)
         for derived in ("on_host", "transposed", "scheduled_values"):
             vars(other).pop(derived, None)
-        other.values, other._origin = values, self._origin or self
+        other.values = values
+        other._origin = self._origin or self
         return other
 
     @cached_property
     def transposed(self) -> SparseMatrix:
+        """The transpose, also in compressed rows."""
         if self._origin is not None:
             return self._origin.transposed.with_values(self.values[self._origin._column_order])
         if self.values.is_cpu:
@@ -69,11 +87,11 @@ class SparseMatrix:
         return self._transposed_on_device()
 
     def _transposed_on_device(self) -> SparseMatrix:
-        order, (rows, width) = self._column_order, self.shape
-        every = torch.arange(width + 1, dtype=torch.int32, device=order.device)
-        offsets = torch.searchsorted(self.columns[order], every)
+        order = self._column_order
+        every_column = torch.arange(self.shape[1] + 1, dtype=torch.int32, device=order.device)
+        offsets = torch.searchsorted(self.columns[order], every_column)
         columns = torch.searchsorted(self.offsets, order.int(), right=True) - 1
-        return SparseMatrix.of(offsets, columns, self.values[order], (width, rows))
+        return SparseMatrix.of(offsets, columns, self.values[order], self.shape[::-1])
 
     @cached_property
     def _column_order(self) -> Tensor:
@@ -81,9 +99,53 @@ class SparseMatrix:
 
     @cached_property
     def schedule(self) -> Schedule:
-        return schedule(self.on_host) if self._origin is None else self._origin.schedule
+        """The order in which the CPU kernel walks the entries."""
+        return _schedule(self.on_host) if self._origin is None else self._origin.schedule
 
     @cached_property
     def scheduled_values(self) -> NDArray[np.float32]:
-        order, values = self.schedule.order, self.values.float().numpy()
-        return values if order is None else values[order]
+        """The values in that order, [entries]."""
+        values = self.values.float().numpy()
+        return values if self.schedule.order is None else values[self.schedule.order]
+
+
+class Schedule(NamedTuple):
+    """How the CPU kernel walks a sparse matrix.
+
+    Rows go to jobs of equal work. Long rows are also cut into blocks of columns, so that a job's
+    rows all read one part of the table while it is in the cache. A cell is one row of one block.
+    """
+
+    jobs: Indices  # the first row of each job, and the end
+    starts: Indices  # where each cell's entries start
+    ends: Indices
+    columns: Indices
+    order: Indices | None  # each entry's place in the matrix, if they were sorted by block
+    every_row: Indices
+
+
+def _schedule(matrix: sp.csr_array) -> Schedule:
+    rows, width = matrix.shape
+    blocks = -(-width // _BLOCK_ROWS)
+    tall_blocks = width // _TALL_BLOCK_ROWS
+    bounds, columns, order = matrix.indptr, matrix.indices, None
+    job_rows = _JOB_ROWS
+    step = 1  # a cell ends at the bound that lies this far after its start
+    if blocks > 1 and matrix.nnz >= _MIN_BLOCK_ENTRIES * rows * blocks:
+        cells = np.repeat(np.arange(rows, dtype=np.int32), np.diff(matrix.indptr))
+        cells += columns // _BLOCK_ROWS * rows
+        # Filed by place, since SciPy would merge the entries of a column that a row lists twice.
+        places = np.arange(matrix.nnz, dtype=np.int32)
+        by_cell = sp.csr_array((columns, (cells, places)), (blocks * rows, matrix.nnz))
+        bounds, columns, order = by_cell.indptr, by_cell.data, by_cell.indices
+    elif tall_blocks > 1 and matrix.nnz >= _MIN_TALL_BLOCK_ENTRIES * rows * tall_blocks > 0:
+        # A graph's rows are sorted, so equal cuts fall near the same columns, and nothing moves.
+        cuts = np.arange(tall_blocks + 1)[:, None] * np.diff(matrix.indptr) // tall_blocks
+        bounds = (matrix.indptr[:-1] + cuts).ravel()
+        job_rows = _TALL_JOB_ROWS
+        step = rows
+    work = matrix.indptr + np.arange(rows + 1)
+    firsts = np.searchsorted(work, np.linspace(0, work[-1], -(-rows // job_rows) + 1))
+    jobs, bounds, columns = (np.asarray(array, np.int32) for array in (firsts, bounds, columns))
+    every_row = np.arange(rows, dtype=np.int32)
+    return Schedule(jobs, bounds[:-step], bounds[step:], columns, order, every_row)

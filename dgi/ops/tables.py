@@ -1,4 +1,4 @@
-"""A table of features is dense or sparse. These take either."""
+"""Operations on a table of features, which may be dense or sparse."""
 
 import warnings
 from typing import Any
@@ -10,29 +10,30 @@ from torch import Tensor
 from dgi.ops.aggregation import Term, aggregate
 from dgi.ops.products import matmul
 from dgi.ops.sparse import SparseMatrix
+from dgi.typing import Index
 
 Table = Tensor | SparseMatrix
 
 
 def product(table: Table, matrix: Tensor) -> Tensor:
-    """`table @ matrix`."""
+    """Return `table @ matrix`, as a dense tensor."""
     if isinstance(table, Tensor):
         return matmul(table, matrix)
     if matrix.shape[1] == 0:
         return matrix.new_empty(len(table), 0)
     if matrix.shape[1] == 1 and matrix.is_cpu and not matrix.requires_grad:
-        return torch.from_numpy(
-            table.on_host @ matrix.numpy()
-        )  # a strip would be nearly all padding
+        # One column's strip would be nearly all padding.
+        return torch.from_numpy(table.on_host @ matrix.numpy())
     return aggregate([Term(table)], matrix)
 
 
 def transposed(table: Table) -> Table:
+    """Return the table's transpose."""
     return table.T if isinstance(table, Tensor) else table.transposed
 
 
-def take(table: Table, rows: Tensor | NDArray[Any] | slice) -> Table:
-    """`table[rows]`."""
+def take(table: Table, rows: Tensor | Index) -> Table:
+    """Return `table[rows]`."""
     if isinstance(table, Tensor):
         if isinstance(rows, slice):
             return table[rows]
@@ -44,7 +45,7 @@ def take(table: Table, rows: Tensor | NDArray[Any] | slice) -> Table:
 
 
 def squared_lengths(table: Table) -> Tensor:
-    """Of each row, as a column."""
+    """Return the squared length of each row, [rows, 1]."""
     if isinstance(table, Tensor):
         lengths: Tensor = torch.linalg.vector_norm(table, dim=1, keepdim=True)
         return lengths.square()
@@ -53,6 +54,6 @@ def squared_lengths(table: Table) -> Tensor:
 
 
 def read_only(array: NDArray[Any]) -> Tensor:
-    """A tensor on the memory of an array that may be mapped from a file. Never write to it."""
+    """Return a tensor on the memory of an array, which may be a mapped file. Never write to it."""
     with warnings.catch_warnings(action="ignore"):
         return torch.from_numpy(array)

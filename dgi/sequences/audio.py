@@ -18,7 +18,7 @@ _MAX_CHANNELS = 64
 
 
 def mono(name: str, samples: NDArray[Any], rate: int, wanted_rate: int) -> Tensor:
-    """Whole numbers are scaled as an audio file's are, so that full scale is 1."""
+    """Return one channel, [samples], at `wanted_rate`. Integers are scaled to a full scale of 1."""
     if samples.ndim > 2 or samples[0].size > _MAX_CHANNELS:
         found = list(samples.shape)
         raise DGIError(f"recording {name!r} must be [samples] or [samples, channels], not {found}")
@@ -35,15 +35,16 @@ def mono(name: str, samples: NDArray[Any], rate: int, wanted_rate: int) -> Tenso
 
 
 def blocks(signal: Tensor) -> Tensor:
-    """[frames, WAVEFORM_HOP], with silence to fill the last."""
+    """Cut a signal into [frames, WAVEFORM_HOP], with silence to fill the last frame."""
     return torch.nn.functional.pad(signal, (0, -len(signal) % WAVEFORM_HOP)).view(-1, WAVEFORM_HOP)
 
 
 def log_spectrum(
     signal: Tensor, rate: int, bands: int, window_seconds: float, hop_seconds: float, silence: float
 ) -> Tensor:
-    """[frames, bands] of log power on the mel scale."""
-    size, hop = round(rate * window_seconds), round(rate * hop_seconds)
+    """Return a signal's log power on the mel scale, [frames, bands]."""
+    size = round(rate * window_seconds)
+    hop = round(rate * hop_seconds)
     window = torch.hann_window(size)
     bins = torch.stft(signal, size, hop, window=window, pad_mode="constant", return_complex=True)
     return (bins.abs().square().T @ _mel_filters(size, rate, bands) + silence).log()
@@ -51,7 +52,7 @@ def log_spectrum(
 
 @cache
 def _mel_filters(size: int, rate: int, bands: int) -> Tensor:
-    """Triangles, evenly spaced in log(1 + hertz / 700), as [bins, bands]."""
+    """Return triangles that are evenly spaced in log(1 + hertz / 700), as [bins, bands]."""
     mels = (torch.fft.rfftfreq(size, 1 / rate) / 700).log1p()
     places = mels / mels[-1] * (bands + 1)
     triangles: Tensor = (1 - (places[:, None] - torch.arange(1, bands + 1)).abs()).clamp(min=0)

@@ -23,8 +23,9 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Framing:
-    """`kind` is "series", "spectrum", "waveform", or "tokens" for whole numbers left as they are.
+    """How sequences become frames, the steps that an encoder reads.
 
+    `kind` is "series", "spectrum", "waveform", or "tokens" for whole numbers left as they are.
     A frame has the shape `shape`. `shift` and `gain` standardise each place of its first axis.
     """
 
@@ -39,7 +40,7 @@ class Framing:
 
     @classmethod
     def fit(cls, sequences: Sequences, kind: str) -> tuple[Framing, list[Tensor]]:
-        """Also returns the frames."""
+        """Measure the sequences. Return their framing, and their frames as `apply` gives them."""
         rate = None if sequences.rates is None else Counter(sequences.rates).most_common(1)[0][0]
         draft = cls(kind, rate, sequences.channels, sequences.keys, [], [], [], audio.SPECTRUM)
         frames = draft._unscaled(sequences)
@@ -48,18 +49,19 @@ class Framing:
         if kind != "tokens":
             # A waveform's frame holds samples of one channel.
             width = 1 if kind == "waveform" else framing.shape[0]
-            tables = [np.moveaxis(one, 1, -1).reshape(-1, width) for one in frames]
+            tables = [np.moveaxis(array, 1, -1).reshape(-1, width) for array in frames]
             count = sum(map(len, tables))
             mean = sum(table.sum(0, dtype=float) for table in tables) / count
             spread = np.sqrt(sum(np.square(table - mean).sum(0) for table in tables) / count)
-            if not (varies := spread > 1e-14 * abs(mean)).any():
+            varies = spread > 1e-14 * abs(mean)
+            if not varies.any():
                 raise DGIError("every step has the same values, so there is nothing to learn from")
             gain = varies / np.where(varies, spread, 1)
             framing = replace(framing, shift=np.ravel(mean).tolist(), gain=gain.tolist())
         return framing, framing._scaled(frames)
 
     def apply(self, sequences: Sequences) -> list[Tensor]:
-        """[steps, *shape] for each sequence."""
+        """Return the standardised frames of each sequence, [steps, *shape]."""
         if (self.rate is None) != (sequences.rates is None):
             wanted = "series, not audio" if self.rate is None else "audio, which has a rate"
             raise DGIError(f"the model was fitted to {wanted}")
@@ -69,37 +71,38 @@ class Framing:
 
     def _unscaled(self, sequences: Sequences) -> list[NDArray[Any]]:
         if self.rate is not None and sequences.rates is not None:
-            if others := {*sequences.rates} - {self.rate}:
-                log.warning("audio at %s Hz is resampled to %d Hz", few(sorted(others)), self.rate)
+            other_rates = sorted({*sequences.rates} - {self.rate})
+            if other_rates:
+                log.warning("audio at %s Hz is resampled to %d Hz", few(other_rates), self.rate)
             recordings = zip(sequences.ids, sequences.arrays, sequences.rates, strict=True)
             signals = (audio.mono(*recording, self.rate) for recording in recordings)
             if self.kind == "waveform":
                 return [audio.blocks(signal).numpy() for signal in signals]
-            return [
-                audio.log_spectrum(signal, self.rate, **self.spectrum).numpy() for signal in signals
-            ]
+            spectra = (audio.log_spectrum(signal, self.rate, **self.spectrum) for signal in signals)
+            return [spectrum.numpy() for spectrum in spectra]
         if self.kind == "tokens":
             return sequences.arrays
-        arrays = [one[:, None] if one.ndim == 1 else one for one in sequences.arrays]
+        arrays = [array[:, None] if array.ndim == 1 else array for array in sequences.arrays]
         if self.channels is None or sequences.channels in (None, self.channels):
             return arrays
         problem = "the sequences lack channels that the model reads:"
         order = rows_named(sequences.channels or (), self.channels, problem)
-        return [one[:, order] for one in arrays]
+        return [array[:, order] for array in arrays]
 
     def _require_shape(self, sequences: Sequences, frames: list[NDArray[Any]]) -> None:
-        for name, one in zip(sequences.ids, frames, strict=True):
-            if list(one.shape[1:]) != self.shape:
+        for name, array in zip(sequences.ids, frames, strict=True):
+            if list(array.shape[1:]) != self.shape:
                 raise DGIError(
-                    f"sequence {name!r} has steps of shape {list(one.shape[1:])}, not "
+                    f"sequence {name!r} has steps of shape {list(array.shape[1:])}, not "
                     f"{self.shape}; steps come first, and then channels"
                 )
-            if self.kind == "tokens" and one.dtype.kind not in "iu":
+            if self.kind == "tokens" and array.dtype.kind not in "iu":
                 raise DGIError(f"sequence {name!r} must hold whole numbers, as the others did")
 
     def _scaled(self, frames: list[NDArray[Any]]) -> list[Tensor]:
         if self.kind == "tokens":
-            return [torch.from_numpy(one.astype(np.int64)) for one in frames]
+            return [torch.from_numpy(array.astype(np.int64)) for array in frames]
         shape = (-1, *[1] * (len(self.shape) - 1))
-        shift, gain = np.reshape(self.shift, shape), np.reshape(self.gain, shape)
-        return [torch.from_numpy((one - shift) * gain).float() for one in frames]
+        shift = np.reshape(self.shift, shape)
+        gain = np.reshape(self.gain, shape)
+        return [torch.from_numpy((array - shift) * gain).float() for array in frames]

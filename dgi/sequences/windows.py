@@ -6,18 +6,20 @@ from torch import Tensor
 
 from dgi.batches import Batches
 
-# A batch is one of so many that a draw is sorted into by length, so that cutting loses little.
+# So many batches are drawn and sorted by length, and one is used. Cutting it then loses little.
 _POOL = 4
 
 
 class Windows(Batches):
-    """[batch, steps, ...] from random places in `frames`, with at most `window` steps."""
+    """Batches of [batch, steps, ...] from random places in `frames`, of at most `window` steps."""
 
     def __init__(
         self, frames: list[Tensor], window: int, batch_size: int, seed: int, device: torch.device
     ) -> None:
-        self.frames, self.window, self.device = frames, window, device
-        self.lengths = np.array([len(one) for one in frames])
+        self.frames = frames
+        self.window = window
+        self.device = device
+        self.lengths = np.array([len(sequence) for sequence in frames])
         # A long sequence is drawn as often as it has windows, and one step predicts nothing.
         draws = np.where(self.lengths > 1, -(-self.lengths // window), 0)
         self.owners = np.repeat(np.arange(len(frames)), draws)
@@ -31,10 +33,11 @@ class Windows(Batches):
         chosen = groups[int(torch.randint(len(groups), ()))]
         if len(chosen) > self.batch_size:
             chosen = chosen[torch.randperm(len(chosen))[: self.batch_size].numpy()]
-        if 2 * (lengths := self.lengths[chosen].clip(max=self.window)).min() < lengths.max():
+        lengths = self.lengths[chosen].clip(max=self.window)
+        if 2 * lengths.min() < lengths.max():
             # A few short ones must not cut all the rest, so they join only a batch of their size.
             chosen = chosen[2 * lengths >= lengths[int(torch.randint(len(chosen), ()))]]
         length = min(self.window, self.lengths[chosen].min())
         starts = torch.randint(2**62, chosen.shape).numpy() % (self.lengths[chosen] - length + 1)
-        cut = [self.frames[i][at : at + length] for i, at in zip(chosen, starts, strict=True)]
+        cut = [self.frames[i][t : t + length] for i, t in zip(chosen, starts, strict=True)]
         return torch.stack(cut).to(self.device)

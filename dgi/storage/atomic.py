@@ -58,13 +58,13 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) 
             raise DGIError(f"cannot write {output}: it is not a regular file")
         if not path.parent.is_dir():
             raise DGIError(f"cannot write {output}: its folder does not exist")
-        if not all(os.access(part, os.W_OK) for part in (path, path.parent) if part.exists()):
+        if not all(os.access(place, os.W_OK) for place in (path, path.parent) if place.exists()):
             raise DGIError(f"cannot write {output}: permission denied")
-        within = path.parents if path.exists() else ()
-        if any(_same_file(path, other) or other in within for other in taken):
+        folders = path.parents if path.exists() else ()
+        if any(_same_file(path, other) or other in folders for other in taken):
             raise DGIError(f"cannot write {output}: this run also reads or writes that file")
         taken.append(path)
 
 
-def _same_file(one: Path, other: Path) -> bool:
-    return one == other or (one.exists() and other.exists() and one.samefile(other))
+def _same_file(path: Path, other: Path) -> bool:
+    return path == other or (path.exists() and other.exists() and path.samefile(other))

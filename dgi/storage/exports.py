@@ -6,21 +6,20 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 from numpy.lib.format import write_array_header_1_0
-from numpy.typing import NDArray
 
 from dgi.errors import DGIError
 from dgi.storage.atomic import atomic_write, syncing
 from dgi.storage.spreadsheet import escape
-from dgi.typing import PathLike
+from dgi.typing import PathLike, Vectors
 
-Chunks = Iterable[NDArray[np.float32]]
+Chunks = Iterable[Vectors]
 
 PROJECTOR = ".projector.tsv"
 WORD2VEC = (".txt", ".vec", ".w2v", ".emb")
@@ -29,29 +28,30 @@ _VALUES_AT_ONCE = 1 << 22
 
 
 def write_embeddings(path: PathLike, ids: Sequence[str], dim: int, chunks: Chunks) -> None:
-    """A failure harms no existing file."""
+    """Write the ids with their vectors, in chunks of [rows, dim]. A failure harms no older file."""
     check_ids(path, ids)
     with ExitStack() as stack:
-        file, *metadata = (stack.enter_context(atomic_write(one)) for one in export_paths(path))
-        sync = stack.enter_context(syncing(file))
-        _WRITERS[format_of(path)](file, ids, dim, _cut(chunks, sync))
-        for other in metadata:  # the projector takes one column with no header
-            for part in _in_parts(ids):
-                _write_lines(other, escape(part))
+        files = [stack.enter_context(atomic_write(target)) for target in export_paths(path)]
+        sync = stack.enter_context(syncing(files[0]))
+        _WRITERS[format_of(path)](files[0], ids, dim, _cut(chunks, sync))
+        for metadata in files[1:]:  # the projector takes one column with no header
+            for names in _id_chunks(ids):
+                _write_lines(metadata, escape(names))
         # So that a full disk shows before either file of a pair is replaced.
-        for one in (file, *metadata):
-            one.flush()
+        for file in files:
+            file.flush()
 
 
 def format_of(path: PathLike) -> str:
-    name = Path(path).name.lower()
-    if found := next((suffix for suffix in _WRITERS if name.endswith(suffix)), None):
-        return found
+    """Return the known suffix that the file's name ends in, such as ".parquet"."""
+    for suffix in _WRITERS:
+        if Path(path).name.lower().endswith(suffix):
+            return suffix
     raise DGIError(f"{path}: the name of an embeddings file must end in {', '.join(_WRITERS)}")
 
 
 def export_paths(path: PathLike) -> list[Path]:
-    """The files that an export to `path` writes."""
+    """Return the files that an export to `path` writes."""
     if format_of(path) != PROJECTOR:
         return [Path(path)]
     return [Path(path), Path(path).with_name(f"{Path(path).name[: -len(PROJECTOR)]}.metadata.tsv")]
@@ -59,25 +59,27 @@ def export_paths(path: PathLike) -> list[Path]:
 
 def check_ids(path: PathLike, ids: Sequence[str]) -> None:
     """Refuse ids that the format cannot hold. Call it before long work."""
-    if pattern := _UNWRITABLE.get(format_of(path)):
-        for part in _in_parts(ids):
-            if len(unfit := part.filter(pc.match_substring_regex(part, pattern))):
+    pattern = _UNWRITABLE.get(format_of(path))
+    if pattern:
+        for names in _id_chunks(ids):
+            unfit = names.filter(pc.match_substring_regex(names, pattern))
+            if len(unfit):
                 raise DGIError(
                     f"{path} cannot hold the id {unfit[0].as_py()!r}, because of its white space; "
                     "write .parquet instead"
                 )
 
 
-def _in_parts(ids: Sequence[str]) -> Iterator[pa.Array]:
+def _id_chunks(ids: Sequence[str]) -> Iterator[pa.Array]:
     for start in range(0, len(ids), _IDS_AT_ONCE):
         yield pa.array(ids[start : start + _IDS_AT_ONCE], pa.string())
 
 
-def _with_ids(ids: Sequence[str], chunks: Chunks) -> Iterator[tuple[pa.Array, NDArray[np.float32]]]:
+def _with_ids(ids: Sequence[str], chunks: Chunks) -> Iterator[tuple[pa.Array, Vectors]]:
     start = 0
     for chunk in chunks:
-        own = ids[start : (start := start + len(chunk))]
-        yield pa.array(own, pa.string()), np.asarray(chunk, np.float32)
+        yield pa.array(ids[start : start + len(chunk)], pa.string()), np.asarray(chunk, np.float32)
+        start += len(chunk)
 
 
 def _write_parquet(file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks) -> None:
@@ -85,9 +87,9 @@ def _write_parquet(file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks)
     # Learned floats neither repeat nor compress, and trying takes most of the time.
     options = {"use_dictionary": False, "compression": "none", "write_statistics": False}
     with pyarrow.parquet.ParquetWriter(file, schema, write_batch_size=1 << 16, **options) as writer:
-        for own, chunk in _with_ids(ids, chunks):
+        for names, chunk in _with_ids(ids, chunks):
             vectors = pa.FixedSizeListArray.from_arrays(pa.array(chunk.ravel()), dim)
-            writer.write_table(pa.table([own, vectors], schema=schema))
+            writer.write_table(pa.table([names, vectors], schema=schema))
 
 
 def _write_npz(file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks) -> None:
@@ -95,30 +97,30 @@ def _write_npz(file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks) -> 
     names = (ids[start : start + _IDS_AT_ONCE] for start in range(0, len(ids), _IDS_AT_ONCE))
     members = {"ids": (text, (len(ids),), names), "embeddings": ("<f4", (len(ids), dim), chunks)}
     with zipfile.ZipFile(file, "w") as archive:
-        for name, (kind, shape, parts) in members.items():
+        for name, (dtype, shape, pieces) in members.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                header = {"descr": kind, "fortran_order": False, "shape": shape}
+                header = {"descr": dtype, "fortran_order": False, "shape": shape}
                 write_array_header_1_0(member, header)
-                for part in parts:
-                    member.write(np.ascontiguousarray(part, kind).ravel().view(np.uint8).data)
+                for piece in pieces:
+                    member.write(np.ascontiguousarray(piece, dtype).ravel().view(np.uint8).data)
 
 
 def _write_table(
     delimiter: str, file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks
 ) -> None:
     file.write(delimiter.join(["id", *(f"dim_{j}" for j in range(dim))]).encode() + b"\n")
-    for own, numbers in _as_text(ids, chunks, delimiter):
-        own = escape(own)
-        quoted = pc.binary_join_element_wise('"', pc.replace_substring(own, '"', '""'), '"', "")
+    for names, numbers in _as_text(ids, chunks, delimiter):
+        names = escape(names)
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(names, '"', '""'), '"', "")
         # Other delimiters too, as a spreadsheet may split at them and run what follows.
-        own = pc.if_else(pc.match_substring_regex(own, r'^$|[\s",;]'), quoted, own)
-        _write_lines(file, pc.binary_join_element_wise(own, numbers, delimiter))
+        names = pc.if_else(pc.match_substring_regex(names, r'^$|[\s",;]'), quoted, names)
+        _write_lines(file, pc.binary_join_element_wise(names, numbers, delimiter))
 
 
 def _write_word2vec(file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks) -> None:
     file.write(f"{len(ids)} {dim}\n".encode())
-    for own, numbers in _as_text(ids, chunks, " "):
-        _write_lines(file, pc.binary_join_element_wise(own, numbers, " "))
+    for names, numbers in _as_text(ids, chunks, " "):
+        _write_lines(file, pc.binary_join_element_wise(names, numbers, " "))
 
 
 def _write_projector(file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks) -> None:
@@ -126,19 +128,19 @@ def _write_projector(file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunk
         _write_lines(file, numbers)
 
 
-def _as_text(ids: Sequence[str], chunks: Chunks, delimiter: str) -> Iterator[tuple[Any, Any]]:
-    """Ids, and each one's numbers as one text. Formatting takes the time, so threads share it."""
+def _as_text(ids: Sequence[str], chunks: Chunks, delimiter: str) -> Iterator[tuple[pa.Array, ...]]:
+    """Yield ids, and each one's numbers as text. Formatting takes the time, so threads share it."""
 
-    def joined(rows: NDArray[np.float32]) -> pa.Array:
+    def joined(rows: Vectors) -> pa.Array:
         offsets = np.arange(len(rows) + 1, dtype=np.int32) * rows.shape[1]
         numbers = pa.array(rows.ravel()).cast(pa.string())
         return pc.binary_join(pa.ListArray.from_arrays(offsets, numbers), delimiter)
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        for own, chunk in _with_ids(ids, chunks):
+        for names, chunk in _with_ids(ids, chunks):
             if len(chunk):
-                parts = np.array_split(chunk, 4 * pa.cpu_count())
-                yield own, pa.concat_arrays([*pool.map(joined, parts)])
+                pieces = np.array_split(chunk, 4 * pa.cpu_count())
+                yield names, pa.concat_arrays([*pool.map(joined, pieces)])
 
 
 def _cut(chunks: Chunks, after_each: Callable[[], None]) -> Chunks:

@@ -17,7 +17,7 @@ from dgi.typing import PathLike
 
 
 class Ranking(NamedTuple):
-    """`labels` and their `scores` are [len(ids), k], the best first."""
+    """The best labels for each id. `labels` and their `scores` are [len(ids), k], best first."""
 
     ids: Sequence[str]
     labels: NDArray[Any]
@@ -25,18 +25,23 @@ class Ranking(NamedTuple):
     candidates: Sequence[str]
 
     def save(self, path: PathLike) -> None:
-        """As .csv or .parquet, with the columns id, rank, label and score."""
-        parquet, (count, k) = is_parquet(path), self.labels.shape
+        """Write a .csv or .parquet file, with the columns id, rank, label and score."""
+        parquet = is_parquet(path)
+        count, k = self.labels.shape
         ids = pa.array(self.ids, pa.string()).take(np.arange(count).repeat(k))
         labels = pa.array(self.labels.ravel(), pa.string())
-        ids, labels = (ids, labels) if parquet else (escape(ids), escape(labels))
+        if not parquet:
+            ids, labels = map(escape, (ids, labels))
         ranks = np.tile(np.arange(1, k + 1), count)
         table = pa.table({"id": ids, "rank": ranks, "label": labels, "score": self.scores.ravel()})
+        write = pyarrow.parquet.write_table if parquet else pyarrow.csv.write_csv
         with atomic_write(path) as file:
-            (pyarrow.parquet.write_table if parquet else pyarrow.csv.write_csv)(table, file)
+            write(table, file)
 
 
 def is_parquet(path: PathLike) -> bool:
-    if (suffix := Path(path).suffix.lower()) not in (".csv", ".parquet"):
+    """Tell whether predictions go to Parquet or else to CSV. Any other suffix is refused."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".csv", ".parquet"):
         raise DGIError(f"{path}: the name of a file of predictions must end in .csv or .parquet")
     return suffix == ".parquet"

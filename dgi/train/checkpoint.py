@@ -45,7 +45,7 @@ class Checkpoint:
         self.record = {"checkpoint": run, **other_keys}
 
     def save(self, state: dict[str, Tensor]) -> None:
-        """Replace the file."""
+        """Replace the file with one that holds `record` and these tensors."""
         write_model(self.path, self.record, state)
         self._saved_at = time.monotonic()
 

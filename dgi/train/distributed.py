@@ -20,11 +20,12 @@ _PATIENCE = timedelta(hours=6)
 
 
 class ProcessGroup:
-    """All members must make the same calls in the same order. Rank 0 leads."""
+    """The workers of one job. All must make the same calls in the same order. Rank 0 leads."""
 
     def __init__(self, device: torch.device | None = None) -> None:
         """With a `device`, join the process group, and start it if nobody has."""
-        self.rank, self.size, self.device = 0, 1, device
+        self.rank = 0
+        self.size = 1
         if device is None:
             return
         if device.type == "cuda":
@@ -34,14 +35,16 @@ class ProcessGroup:
                 raise DGIError("distributed=True needs a process that torchrun started")
             dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
             atexit.register(_leave)
-        self.rank, self.size = dist.get_rank(), dist.get_world_size()
+        self.rank = dist.get_rank()
+        self.size = dist.get_world_size()
 
     @property
     def leads(self) -> bool:
+        """Whether this member is the leader."""
         return self.rank == 0
 
     def from_leader(self, make: Callable[[], T]) -> T:
-        """What `make` returns on the leader. If it raises a `DGIError`, all members do."""
+        """Return what `make` gives on the leader. If it raises a `DGIError`, all members do."""
         if self.size == 1:
             return make()
         box: list[T | DGIError | None] = [None]
@@ -56,7 +59,7 @@ class ProcessGroup:
         return box[0]  # type: ignore[return-value]
 
     def in_turn(self, make: Callable[[], T]) -> T:
-        """What `make` returns on this member, while no other runs it."""
+        """Return what `make` gives on this member, while no other runs it."""
         for rank in range(self.size):
             if rank == self.rank:
                 made = make()
@@ -82,18 +85,18 @@ class ProcessGroup:
                 tensor.copy_(mean.view_as(tensor))
 
     def map(self, lazy: Callable[[slice], Tensor], chunks: Sequence[slice]) -> Iterator[Tensor]:
-        """`lazy` of each chunk, on every member. They take the chunks in turn."""
+        """Yield `lazy` of each chunk, on every member. The members take the chunks in turn."""
         if self.size == 1:
             yield from map(lazy, chunks)
             return
         # This also makes all members store, together, any table that `lazy` stores on first use.
-        like = lazy(slice(0, 1))
+        first_row = lazy(slice(0, 1))
         for start in range(0, len(chunks), self.size):
             turn = chunks[start : start + self.size]
             results = [
                 lazy(rows).contiguous()
                 if rank == self.rank
-                else like.new_empty(rows.stop - rows.start, like.shape[1])
+                else first_row.new_empty(rows.stop - rows.start, first_row.shape[1])
                 for rank, rows in enumerate(turn)
             ]
             for rank, result in enumerate(results):

@@ -1,7 +1,7 @@
-"""The training loop."""
+"""The training loop, which stops early on the training loss and so needs no labels."""
 
 from collections.abc import Callable
-from math import isfinite
+from math import inf, isfinite
 
 import torch
 from torch import Tensor, nn
@@ -10,12 +10,10 @@ from dgi.devices import seed_torch
 from dgi.errors import DGIError
 from dgi.ops import recycling
 from dgi.settings import Training
-from dgi.train.adam import Adam
 from dgi.train.checkpoint import Checkpoint
 from dgi.train.distributed import ProcessGroup
-from dgi.train.gradients import Gradients, RecordedGradients
 from dgi.train.progress import progress_bar
-from dgi.train.stopping import EarlyStopping
+from dgi.train.step import Adam, Gradients, RecordedGradients
 
 
 def train(
@@ -39,7 +37,6 @@ def train(
     run = _Run(model, settings)
     if checkpoint and checkpoint.state:
         run.resume(checkpoint.state)
-    saving = checkpoint if workers.leads else None
     gradients = RecordedGradients(model) if cuda_graph else Gradients(model)
     count = settings.accumulate
     model.train()
@@ -53,10 +50,9 @@ def train(
             workers.average([loss, *(p.grad for p in gradients.parameters if p.grad is not None)])
             run.step(loss.item())
             advance(run.losses[-1])
-            if saving and (saving.due or run.finished):
-                saving.save(run.state())
-    if run.stopping:
-        run.stopping.restore()
+            if checkpoint and workers.leads and (checkpoint.due or run.finished):
+                checkpoint.save(run.state())
+    _copy(run.best_weights, into=run.weights)
     workers.follow(model)  # batch norm's statistics are each member's own
     model.zero_grad()
     model.eval()
@@ -64,55 +60,74 @@ def train(
 
 
 class _Run:
-    """All that changes from step to step."""
+    """All that changes from step to step: the weights, Adam's state and the losses so far."""
 
     def __init__(self, model: nn.Module, settings: Training) -> None:
-        self.model, self.device, self.settings = model, next(model.parameters()).device, settings
+        self.model = model
+        self.settings = settings
+        self.device = next(model.parameters()).device
         self.optimiser = Adam(model.parameters(), settings.learning_rate)
-        self.stopping = EarlyStopping(model, settings.patience) if settings.steps is None else None
         self.limit = settings.max_steps if settings.steps is None else settings.steps
         self.losses: list[float] = []
+        # A fixed number of steps turns early stopping off, so that no weights need be remembered.
+        self.patience = settings.patience if settings.steps is None else inf
+        self.weights = list(model.state_dict().values()) if settings.steps is None else []
+        self.best_weights = [tensor.clone() for tensor in self.weights]
+        self.lowest_loss = inf
+        self.steps_since_lowest = 0
 
     @property
     def finished(self) -> bool:
-        return len(self.losses) >= self.limit or bool(self.stopping and self.stopping.stopped)
+        """Whether the steps are used up, or the loss has stopped falling."""
+        return len(self.losses) >= self.limit or self.steps_since_lowest >= self.patience
 
     def step(self, loss: float) -> None:
-        self.losses.append(loss)
+        """Record the loss of the present weights, and then update them from their gradients."""
+        self._record(loss)
         if not isfinite(loss):
             raise DGIError(
                 f"the loss became {loss} at step {len(self.losses)}; "
                 "lower learning_rate, or scale the inputs down"
             )
-        if self.stopping:
-            self.stopping.observe(loss)
+        if self.steps_since_lowest == 0:
+            _copy(self.weights, into=self.best_weights)
         if self.settings.schedule == "linear":
             left = 1 - (len(self.losses) - 1) / self.limit
             self.optimiser.learning_rate = self.settings.learning_rate * left
         self.optimiser.step()
 
     def state(self) -> dict[str, Tensor]:
-        random = {"random.cpu": torch.get_rng_state()}
+        """Return the tensors that a checkpoint holds, by name."""
+        state = self._tensors() | {"random.cpu": torch.get_rng_state()}
         if self.device.type == "cuda":
-            random["random.cuda"] = torch.cuda.get_rng_state(self.device)
-        return self._tensors() | random | {"losses": torch.tensor(self.losses, dtype=torch.float64)}
+            state["random.cuda"] = torch.cuda.get_rng_state(self.device)
+        return state | {"losses": torch.tensor(self.losses, dtype=torch.float64)}
 
     def resume(self, state: dict[str, Tensor]) -> None:
+        """Go on from what `state` returned."""
         tensors = self._tensors()
         if any(name not in state or state[name].shape != t.shape for name, t in tensors.items()):
             raise DGIError("the checkpoint's weights do not fit the model")
         for name, tensor in tensors.items():
             tensor.copy_(state[name])
-        self.losses = state["losses"].tolist()
-        if self.stopping:
-            for loss in self.losses:
-                self.stopping.count(loss)
+        for loss in state["losses"].tolist():
+            self._record(loss)
         torch.set_rng_state(state["random.cpu"])
         if self.device.type == "cuda" and "random.cuda" in state:
             torch.cuda.set_rng_state(state["random.cuda"], self.device)
 
+    def _record(self, loss: float) -> None:
+        self.losses.append(loss)
+        self.steps_since_lowest = 0 if loss < self.lowest_loss else self.steps_since_lowest + 1
+        self.lowest_loss = min(self.lowest_loss, loss)
+
     def _tensors(self) -> dict[str, Tensor]:
-        moments = [tensor for _, *own in self.optimiser.state for tensor in own]
-        lists = {"adam": moments, "best": self.stopping.best if self.stopping else []}
-        numbered = {f"{name}.{n}": t for name, some in lists.items() for n, t in enumerate(some)}
-        return {f"model.{name}": t for name, t in self.model.state_dict().items()} | numbered
+        adam = [tensor for _, *moments in self.optimiser.state for tensor in moments]
+        tensors = {f"model.{name}": tensor for name, tensor in self.model.state_dict().items()}
+        tensors |= {f"adam.{n}": tensor for n, tensor in enumerate(adam)}
+        return tensors | {f"best.{n}": tensor for n, tensor in enumerate(self.best_weights)}
+
+
+def _copy(tensors: list[Tensor], into: list[Tensor]) -> None:
+    for source, target in zip(tensors, into, strict=True):
+        target.copy_(source)

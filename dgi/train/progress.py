@@ -25,6 +25,7 @@ def progress_bar(total: int | None, show: bool, done: int = 0) -> Iterator[Calla
 
 
 def counting(items: Sequence[T], what: str, show: bool) -> Iterable[T]:
+    """Return `items`. With `show`, a terminal or a notebook gets a bar as they are read."""
     console = Console(stderr=True)
     shown = show and (console.is_terminal or console.is_jupyter)
     return track(items, what, console=console, transient=True) if shown else items

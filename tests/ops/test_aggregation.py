@@ -7,7 +7,7 @@ import torch
 from torch.nn.functional import prelu
 
 from dgi import DGIError
-from dgi.ops import SparseMatrix, Term, aggregate, convolve, dense, schedule
+from dgi.ops import SparseMatrix, Term, aggregate, convolve, dense
 
 # On the CPU, float64 takes the plain torch path that CUDA takes.
 both_paths = pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
@@ -138,8 +138,8 @@ def test_long_rows_over_a_tall_table_are_cut_without_changing_a_sum(monkeypatch)
     matrix[3] = 0
     table = torch.randn(3000, 70)
     whole = aggregate([Term(SparseMatrix(matrix.tocsr()))], table)
-    monkeypatch.setattr(schedule, "_TALL_BLOCK_ROWS", 700)
-    monkeypatch.setattr(schedule, "_TALL_JOB_ROWS", 8)
+    monkeypatch.setattr("dgi.ops.sparse._TALL_BLOCK_ROWS", 700)
+    monkeypatch.setattr("dgi.ops.sparse._TALL_JOB_ROWS", 8)
     cut = SparseMatrix(matrix.tocsr())
     assert len(cut.schedule.starts) == 4 * 30
     assert torch.equal(aggregate([Term(cut)], table), whole)

@@ -1,6 +1,6 @@
 import torch
 
-from dgi.ops.buffers import empty, recycling
+from dgi.ops.strips import empty, recycling
 
 
 def test_memory_is_reused_only_after_its_last_view_dies():

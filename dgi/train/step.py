@@ -1,20 +1,23 @@
-"""A step's forward and backward pass, run as usual or replayed from a CUDA graph."""
+"""Taking a step: the forward and backward pass, and then Adam's update."""
 
 from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 _WARM_UP_STEPS = 3
 
 
 class Gradients:
+    """Runs a step's forward and backward pass."""
+
     def __init__(self, model: nn.Module) -> None:
         self.model = model
         self.parameters = list(model.parameters())
 
     def __call__(self, batches: Iterable[object], count: int) -> Tensor:
-        """Set every parameter's `grad` to its mean over so many batches, and return the loss's."""
+        """Set each parameter's `grad` to its mean over `count` batches. Return the mean loss."""
         for parameter in self.parameters:
             parameter.grad = None
         losses = []
@@ -26,7 +29,7 @@ class Gradients:
 
 
 class RecordedGradients(Gradients):
-    """Launches a whole step at once. The batch must stay the same, and no part may use the host."""
+    """Replays a step from a CUDA graph. The batch must not change, and no part may use the host."""
 
     def __init__(self, model: nn.Module) -> None:
         super().__init__(model)
@@ -49,3 +52,38 @@ class RecordedGradients(Gradients):
                     self.loss = super().__call__(batches, count)
             self.graph.replay()
         return self.loss
+
+
+class Adam:
+    """Calls torch's fused Adam directly: `torch.optim.Adam` first imports the compiler (1.5 s)."""
+
+    def __init__(self, parameters: Iterable[Tensor], learning_rate: float) -> None:
+        self.learning_rate = learning_rate
+        # Each parameter, its gradient's running mean and mean square, and its number of steps.
+        self.state = [
+            (p, torch.zeros_like(p), torch.zeros_like(p), p.new_zeros((), dtype=torch.float32))
+            for p in parameters
+            if p.requires_grad
+        ]
+
+    @torch.no_grad()
+    def step(self) -> None:
+        """Update each parameter that has a gradient."""
+        active = [(p, p.grad, *rest) for p, *rest in self.state if p.grad is not None]
+        parameters, gradients, means, squares, steps = map(list, zip(*active, strict=True))
+        adam(
+            parameters,
+            gradients,
+            means,
+            squares,
+            [],
+            steps,
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=self.learning_rate,
+            weight_decay=0.0,
+            eps=1e-8,
+            maximize=False,
+        )
