@@ -47,6 +47,7 @@ def _dgi(
 
 
 def program() -> None:
+    """Run the command line as a process of its own, and exit with its status."""
     # Searching torch's modules for cycles, while they load and again at exit, costs half a second.
     gc.set_threshold(1_000_000)
     # torch then asks Linux for huge pages, as NumPy does. Small ones can double a step's time.
@@ -59,7 +60,8 @@ def program() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Bad input gives one line on stderr."""
-    log, handler = logging.getLogger("dgi"), logging.StreamHandler()
+    log = logging.getLogger("dgi")
+    handler = logging.StreamHandler()
     level = log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO if is_leader() else logging.ERROR)
@@ -83,10 +85,8 @@ def _explained(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}"
     if isinstance(error, DGIError | OSError):
         return str(error)
-    # torch reports it as a RuntimeError.
-    if isinstance(error, MemoryError) or (
-        isinstance(error, RuntimeError) and "memory" in str(error)
-    ):
+    in_torch = isinstance(error, RuntimeError) and "memory" in str(error)  # how torch reports it
+    if in_torch or isinstance(error, MemoryError):
         return "out of memory; a smaller --dim or --batch-size needs less, and so does dgi convert"
     return f"unexpected {type(error).__name__}: {error}; {_TRACEBACK} shows where it arose"
 

@@ -7,10 +7,10 @@ from typer import Argument, Option
 
 from dgi.cli import options
 from dgi.cli.options import given
-from dgi.cli.reading import DIALECT, EDGES, NODES, with_reading
+from dgi.cli.reading import DIALECT, EDGES, NODES, take_dialect, with_reading
 from dgi.errors import DGIError, require_known
 
-_OF_SERIES = {"id_column", "exclude", "label_column", "types", *DIALECT}
+_SERIES_FLAGS = {"id_column", "exclude", "label_column", "types"}
 
 
 @with_reading(EDGES | NODES | DIALECT)
@@ -54,9 +54,8 @@ def cpc(
     design = given(horizon=horizon, negatives=negatives, dim=dim, latent_dim=latent_dim)
     design |= given(steps=steps, batch_size=batch_size, seed=seed)
     if load:
-        options.refuse(
-            design | given(checkpoint=checkpoint), "cannot change a model opened with --load"
-        )
+        fixed = design | given(checkpoint=checkpoint)
+        options.refuse(fixed, "cannot change a model opened with --load")
     require_known("representation", representation or "c", ["c", "z"])
     options.check_export(output, save, checkpoint, inputs=[source, *(nodes or []), load])
     import dgi
@@ -64,32 +63,32 @@ def cpc(
     from dgi.storage.exports import check_ids
 
     running = given(device=device, distributed=options.is_distributed())
-    model = options.loaded(load, "CPC", running) if load else dgi.CPC(**running, **design)
+    saved = options.loaded(load, dgi.CPC, running) if load else None
+    model = saved or dgi.CPC(**running, **design)
+    dialect = take_dialect(reading)
+    graph_flags = [*given(nodes=nodes), *reading.keys() - _SERIES_FLAGS]
     if kind is not None:
-        graph = require_known("kind", kind, ["graph", "series"]) == "graph"
+        is_graph = require_known("kind", kind, ["graph", "series"]) == "graph"
     elif load:
-        graph = model.settings.preset == "walks"
-    elif nodes or reading.keys() - _OF_SERIES:
-        graph = True
+        is_graph = model.settings.preset == "walks"
+    elif graph_flags:
+        is_graph = True
     else:
-        dialect = {name: reading[name] for name in DIALECT if name in reading}
-        graph = not (time_column or "id_column" in reading) and holds_graph(source, dialect)
+        is_graph = not (time_column or "id_column" in reading) and holds_graph(source, dialect)
     data: Any
-    if graph:
+    if is_graph:
         options.refuse(given(time_column=time_column, per_step=per_step or None), "is for series")
-        data = dgi.read_graph(source, nodes, **reading, like=model if load else None)
+        data = dgi.read_graph(source, nodes, **reading, **dialect, like=saved)
     else:
-        options.refuse(
-            given(nodes=nodes) | dict.fromkeys(reading.keys() - _OF_SERIES), "is for graphs"
-        )
-        key, *more = reading.pop("id_column", [None])
-        if more:
+        options.refuse(graph_flags, "is for graphs")
+        id_column, *others = reading.get("id_column", [None])
+        if others:
             raise DGIError("series take one --id-column")
-        left_out = [*reading.pop("exclude", []), *reading.pop("label_column", [])]
-        columns = {"id_column": key, "time_column": time_column, "exclude": left_out}
-        data = dgi.read_sequences(source, **columns, **reading, like=model if load else None)
+        left_out = [*reading.get("exclude", []), *reading.pop("label_column", [])]
+        reading |= {"id_column": id_column, "time_column": time_column, "exclude": left_out}
+        data = dgi.read_sequences(source, **reading, **dialect, like=saved)
     check_ids(output, data.ids)
-    if graph and not load:
+    if is_graph and not load:
         data = model.fit_graph(data, checkpoint, resume)
     elif not load:
         model.fit(data, checkpoint=checkpoint, resume=resume)

@@ -2,20 +2,24 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer, echo
 
 from dgi.cli import options
 from dgi.cli.options import given
-from dgi.cli.reading import DIALECT, EDGES, NODES, with_reading
+from dgi.cli.reading import DIALECT, EDGES, NODES, take_dialect, with_reading
 from dgi.errors import DGIError
+
+if TYPE_CHECKING:
+    from dgi import io
+    from dgi.estimators.devise.items import Items
 
 devise = Typer(help="Name inputs with labels that training never saw.", rich_markup_mode=None)
 
 
 @devise.callback()
-def _alone() -> None:
+def _require_one_process() -> None:
     if options.is_distributed():
         raise DGIError("dgi devise needs one process; run it without torchrun")
 
@@ -67,21 +71,22 @@ def fit(
     reading: dict[str, Any],
 ) -> None:
     """Train on labelled inputs. With no --vectors, a sentence encoder places the labels."""
-    if len(given(a=vectors, b=descriptions or label_model, c=learned or None)) > 1:
+    from_text = descriptions is not None or label_model is not None
+    if sum([vectors is not None, from_text, learned]) > 1:
         raise DGIError("choose one of --vectors, --learned, and a text model with --descriptions")
     import dgi
     from dgi.io.graphs.plan_file import is_plan_file
 
-    graph = graph or is_plan_file(inputs)
-    saved = Path(backbone) if backbone and (graph or nodes) else None
-    options.check_files(
-        output, inputs=[inputs, labels, vectors, descriptions, saved, *(nodes or [])]
-    )
-    encoder = options.loaded(saved, "DGI", given(device=device)) if saved else backbone
+    graph = graph or is_plan_file(inputs) or bool(nodes)
+    saved = Path(backbone) if backbone and graph else None
+    sources = [inputs, labels, vectors, descriptions, saved, *(nodes or [])]
+    options.check_files(output, inputs=sources)
+    encoder = options.loaded(saved, dgi.DGI, given(device=device)) if saved else backbone
     design = given(bound=bound, fine_tune=fine_tune, steps=steps, seed=seed, text_model=label_model)
     model = dgi.DeViSE(encoder, **given(device=device), **design)
-    data, named, texts = _read(inputs, labels, descriptions, nodes, graph, encoder, reading)
-    model.fit(data, named, label_vectors=vectors or texts or ("learned" if learned else "names"))
+    items, answers, texts = _read(inputs, labels, descriptions, nodes, graph, encoder, reading)
+    default = "learned" if learned else "names"
+    model.fit(items, answers, label_vectors=vectors or texts or default)
     options.save(model, output)
 
 
@@ -127,12 +132,12 @@ def predict(
     from dgi.storage.rankings import is_parquet
 
     if output:
-        is_parquet(output)
+        is_parquet(output)  # refuses any other kind of file
         others = [labels, candidates, vectors, descriptions, hierarchy, *(nodes or [])]
         options.check_files(output, inputs=[model_file, inputs, *others])
-    model = options.loaded(model_file, "DeViSE", given(device=device))
-    graph = graph or isinstance(model.backbone_, Nodes)
-    data, named, texts = _read(inputs, labels, descriptions, nodes, graph, model, reading)
+    model = options.loaded(model_file, dgi.DeViSE, given(device=device))
+    graph = graph or bool(nodes) or isinstance(model.backbone_, Nodes)
+    items, answers, texts = _read(inputs, labels, descriptions, nodes, graph, model, reading)
     among: Any = dgi.read_embeddings(vectors) if vectors else texts
     if candidates:
         names = io.read_ids(candidates)
@@ -141,7 +146,7 @@ def predict(
     elif not (vectors or texts):
         among = None
         echo(f"choosing among the {len(model.labels_):,} seen labels; see --candidates", err=True)
-    ranking = model.rank(data, among, k, seen_penalty=seen_penalty)
+    ranking = model.rank(items, among, k, seen_penalty=seen_penalty)
     if output:
         ranking.save(output)
         echo(f"wrote {len(ranking.ids):,} inputs' labels to {output}", err=True)
@@ -149,13 +154,11 @@ def predict(
         links = None
         if hierarchy:
             tree = dgi.read_graph(hierarchy)
-            links = [
-                (tree.ids[a], tree.ids[b]) for a, b in zip(*tree.adjacency.nonzero(), strict=True)
-            ]
-        true = labels_of(data, named)
-        best, seen = ranking.labels[[*true]], model.labels_
+            parents, children = tree.adjacency.nonzero()
+            links = [(tree.ids[a], tree.ids[b]) for a, b in zip(parents, children, strict=True)]
+        true = labels_of(items, answers)
         scores = dgi.evaluate.ranking_scores(
-            best, [*true.values()], ranking.candidates, seen, links
+            ranking.labels[[*true]], [*true.values()], ranking.candidates, model.labels_, links
         )
         lines = (f"{name + ' (%)':<30} {value:.1f}" for name, value in scores.items())
         echo(json.dumps(scores) if as_json else "\n".join(lines))
@@ -166,47 +169,44 @@ def _read(
     labels: Path | None,
     descriptions: Path | None,
     nodes: list[Path] | None,
-    graph: bool,
-    like: Any,
+    is_graph: bool,
+    like: object,
     reading: dict[str, Any],
-) -> tuple[Any, Any, dict[str, str]]:
-    """The inputs, their labels, and the labels' descriptions."""
+) -> tuple["Items", "io.Labels | None", dict[str, str]]:
+    """Return the inputs, their labels, and the labels' descriptions."""
     from dgi import io
     from dgi.estimators.devise.items import as_items
     from dgi.features.attributes import find_name
     from dgi.io.graphs.plan_file import is_plan_file
     from dgi.io.tables import Dialects
 
-    files = [inputs, labels, descriptions, *(nodes or [])]
-    dialects = Dialects({name: reading[name] for name in DIALECT if name in reading}, files)
-    own = {k: v for k, v in reading.items() if k not in DIALECT}
-    if is_plan_file(inputs):  # then these flags are for the other tables
-        own.pop("id_column", None)
+    dialects = Dialects(take_dialect(reading), [inputs, labels, descriptions, *(nodes or [])])
+    keywords: dict[str, Any] = reading | {"like": like}
+    if is_plan_file(inputs):  # then --id-column and the dialect are for the other tables
+        keywords.pop("id_column", None)
     else:
-        own |= dialects.keywords([inputs, *(nodes or [])])
-    if graph or nodes:
-        own["like"] = like
-    if not (graph or nodes):
-        flags = reading.keys() - {"id_column", "label_column", *DIALECT}
-        options.refuse(dict.fromkeys(flags), "is for graphs; add --graph")
-        data, named = as_items(inputs), None
+        keywords |= dialects.keywords([inputs, *(nodes or [])])
+    answers = None
+    if not is_graph:
+        options.refuse(reading.keys() - {"id_column", "label_column"}, "is for graphs; add --graph")
+        items = as_items(inputs)
     elif labels:
-        own["label_column"] = None
-        data, named = as_items(io.read_graph(inputs, nodes, **own)), None
+        keywords["label_column"] = None
+        items = as_items(io.read_graph(inputs, nodes, **keywords))
     else:
-        read, named = io.read_labelled(inputs, nodes, exact=True, **own)
-        data = as_items(read)
+        graph, answers = io.read_labelled(inputs, nodes, exact=True, **keywords)
+        items = as_items(graph)
     if labels:
-        column, key = reading.get("label_column"), reading.get("id_column", [None])[0]
+        column = reading.get("label_column")
+        id_column = reading.get("id_column", [None])[0]
         dialect = dialects.keywords([labels])
-        named = io.read_labels(labels, column, id_column=key, ids=data.ids, exact=True, **dialect)
-        leaked = [name for name in named.columns if find_name(name, data.columns())]
-        if leaked and (graph or nodes):
-            own["label_column"] = leaked
-            data = as_items(io.read_graph(inputs, nodes, **own))
-    texts = (
-        io.read_descriptions(descriptions, **dialects.keywords([descriptions]))
-        if descriptions
-        else {}
-    )
-    return data, named, texts
+        answers = io.read_labels(
+            labels, column, id_column=id_column, ids=items.ids, exact=True, **dialect
+        )
+        leaked = [name for name in answers.columns if find_name(name, items.columns())]
+        if leaked and is_graph:
+            keywords["label_column"] = leaked
+            items = as_items(io.read_graph(inputs, nodes, **keywords))
+    if not descriptions:
+        return items, answers, {}
+    return items, answers, io.read_descriptions(descriptions, **dialects.keywords([descriptions]))

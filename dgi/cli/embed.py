@@ -51,9 +51,8 @@ def embed(
         options.refuse(fixed, "cannot change a model opened with --load")
     if options.is_distributed() and (report or holdout_edges is not None):
         raise DGIError("--report and --holdout-edges need one process; run them without torchrun")
-    options.check_export(
-        output, save, checkpoint, report, inputs=[edges, *(nodes or []), load, only]
-    )
+    sources = [edges, *(nodes or []), load, only]
+    options.check_export(output, save, checkpoint, report, inputs=sources)
     import dgi
     from dgi import io, reports
     from dgi.estimators.graph_estimator import require_room
@@ -63,17 +62,20 @@ def embed(
     running = given(device=device, distributed=options.is_distributed())
     training = given(seed=seed, batch_size=batch_size)
     if load:
-        model = reading["like"] = options.loaded(load, "DGI", running).set_params(**training)
+        model = options.loaded(load, dgi.DGI, running).set_params(**training)
+        reading["like"] = model
     else:
         model = dgi.DGI(**running, **training, **design, **given(steps=steps))
+    labels = None
     if report:
         graph, labels = io.read_labelled(edges, nodes, **reading)
     else:
-        graph, labels = dgi.read_graph(edges, nodes, **reading), None
+        graph = dgi.read_graph(edges, nodes, **reading)
 
     # Whatever can fail should do so before training.
-    if ids := io.read_ids(only) if only else None:
-        graph.rows(ids)
+    ids = io.read_ids(only) if only else None
+    if ids:
+        graph.rows(ids)  # refuses an unknown id
     else:
         require_room(graph, model.settings.dim)
     check_ids(output, ids or graph.ids)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, echo
 
 from dgi.cli.options import Json
-from dgi.cli.reading import DIALECT, EDGES, with_reading
+from dgi.cli.reading import DIALECT, EDGES, take_dialect, with_reading
 from dgi.errors import DGIError
 
 EmbeddingsFile = Annotated[Path, Argument(help="In any format that dgi embed writes.")]
@@ -50,26 +50,24 @@ def evaluate(
     from dgi.io.graphs.plan_file import is_plan_file
     from dgi.io.tables import Dialects
 
-    dialects = Dialects(
-        {k: reading.pop(k) for k in DIALECT if k in reading}, [labels, split, edges]
-    )
-    read = io.read_embeddings(embeddings)
-    labelled = graph = parts = None
+    dialects = Dialects(take_dialect(reading), [labels, split, edges])
+    vectors = io.read_embeddings(embeddings)
+    labelled = graph = split_ids = None
     if labels:
         dialect = dialects.keywords([labels])
         labelled = io.read_labels(
-            labels, label_column, id_column=id_column, ids=read.ids, **dialect
+            labels, label_column, id_column=id_column, ids=vectors.ids, **dialect
         )
     if edges:
         dialect = {} if edges.is_dir() or is_plan_file(edges) else dialects.keywords([edges])
         graph = io.read_graph(edges, **reading, **dialect)
     if split:
-        parts = io.read_split(split, read.ids, **dialects.keywords([split]))
+        split_ids = io.read_split(split, vectors.ids, **dialects.keywords([split]))
     scores = score_embeddings(
-        read,
+        vectors,
         labelled,
         graph=graph,
-        split=parts,
+        split=split_ids,
         sizes=shares,
         repeats=repeats,
         clusters=clusters,
@@ -77,8 +75,10 @@ def evaluate(
     )
     if as_json:
         echo(json.dumps({score.name: asdict(score) for score in scores}))
-    for score in () if as_json else scores:
-        echo(f"{score.name + ' (%)' * bool(score.unit):<15} {score!s:<17} {score.split}")
+        return
+    for score in scores:
+        title = f"{score.name} (%)" if score.unit else score.name
+        echo(f"{title:<15} {score!s:<17} {score.split}")
 
 
 def similar(
@@ -93,6 +93,7 @@ def similar(
     nearest = read_embeddings(embeddings).similar(id, k)
     if as_json:
         echo(json.dumps(dict(nearest)))
-    for name, cosine in () if as_json else nearest:
+        return
+    for name, cosine in nearest:
         # An id must neither break its line nor steer the terminal.
         echo(f"{name if name.isprintable() else repr(name)}\t{cosine:.4f}")

@@ -1,12 +1,18 @@
-"""What several subcommands share."""
+"""The options and checks that several subcommands share."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Argument, Option, echo
 
 from dgi.errors import DGIError
+
+if TYPE_CHECKING:
+    from dgi.estimators.base import Estimator
+
+EstimatorT = TypeVar("EstimatorT", bound="Estimator[Any, Any]")
 
 Steps = Annotated[int | None, Option(help="Train for exactly this many steps.")]
 Seed = Annotated[int | None, Option(help="The same seed repeats a run.")]
@@ -30,27 +36,30 @@ Resume = Annotated[bool, Option("--resume", help="Go on from the checkpoint, if 
 
 
 def is_leader() -> bool:
-    """Under torchrun, only the first worker reports and writes."""
+    """Tell whether this process reports and writes. Under torchrun, only the first worker does."""
     return not is_distributed() or os.environ["RANK"] == "0"
 
 
 def is_distributed() -> bool:
+    """Tell whether torchrun started this process."""
     # Clusters set RANK and WORLD_SIZE for their own ends; this one is torchrun's alone.
     return "TORCHELASTIC_RUN_ID" in os.environ
 
 
-def given(**options: Any) -> dict[str, Any]:
-    """The options that the user set. Defaults stay where the settings are declared."""
+def given(**options: object) -> dict[str, Any]:
+    """Return the options that the user set. Defaults stay where the settings are declared."""
     return {name: value for name, value in options.items() if value is not None}
 
 
-def refuse(options: dict[str, Any], reason: str) -> None:
-    """Fail if there are any."""
-    for name in options:
-        raise DGIError(f"--{name.replace('_', '-').replace('types', 'type')} {reason}")
+def refuse(names: Collection[str], reason: str) -> None:
+    """If there are any `names` of options, fail with the first one's flag and `reason`."""
+    if names:
+        flag = next(iter(names)).replace("_", "-").replace("types", "type")
+        raise DGIError(f"--{flag} {reason}")
 
 
 def check_export(output: Path, *others: Path | None, inputs: list[Path | None]) -> None:
+    """Do as `check_files` does, for `others` and every file of an export to `output`."""
     from dgi.storage.exports import export_paths
 
     check_files(*export_paths(output), *others, inputs=inputs)
@@ -65,15 +74,20 @@ def check_files(*outputs: Path | None, inputs: list[Path | None]) -> None:
         check_outputs(filter(None, outputs), input_files(filter(None, inputs)))
 
 
-def loaded(path: Path, kind: str, running: dict[str, Any]) -> Any:
+def loaded(path: Path, wanted: type[EstimatorT], run_options: dict[str, Any]) -> EstimatorT:
+    """Return the model that is saved at `path`, which must be of the class `wanted`."""
     from dgi import load
 
-    if (model := load(path, **running)).kind != kind:
-        raise DGIError(f"{path} holds a {model.kind} model, and this command takes a {kind} one")
+    model: EstimatorT = load(path, **run_options)
+    if model.kind != wanted.kind:
+        raise DGIError(
+            f"{path} holds a {model.kind} model, and this command takes a {wanted.kind} one"
+        )
     return model
 
 
-def save(model: Any, path: Path | None) -> None:
+def save(model: "Estimator[Any, Any]", path: Path | None) -> None:
+    """Write the model and say so, if there is a `path`."""
     if path:
         model.save(path)
         if is_leader():

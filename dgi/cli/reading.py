@@ -1,7 +1,7 @@
 """The flags that say how to read files, declared once for the commands that take them."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
 
@@ -12,7 +12,7 @@ from dgi.errors import DGIError
 _Command = Callable[..., None]
 
 
-def _one(help: str, metavar: str = "COLUMN") -> Any:
+def _single(help: str, metavar: str = "COLUMN") -> Any:
     return Annotated[str | None, Option(help=help, metavar=metavar)]
 
 
@@ -25,9 +25,9 @@ def _switch(name: str, help: str) -> Any:
 
 
 EDGES = {
-    "source_column": _one("Default: source, or the first. A number counts from 0."),
-    "target_column": _one("Default: target, or the next."),
-    "weight_column": _one("Default: weight, if there is one."),
+    "source_column": _single("Default: source, or the first. A number counts from 0."),
+    "target_column": _single("Default: target, or the next."),
+    "weight_column": _single("Default: weight, if there is one."),
     "directed": _switch("--directed", "Only targets see their sources."),
     "bipartite": _switch("--bipartite", "Sources and targets are different nodes."),
     "exact_ids": _switch("--exact-ids", "Ids such as 7 and 7.0 are different nodes."),
@@ -41,7 +41,7 @@ NODES = {
         "COLUMN=TYPE",
         "--type",
     ),
-    "text_model": _one("A Hugging Face sentence encoder for text columns.", "NAME"),
+    "text_model": _single("A Hugging Face sentence encoder for text columns.", "NAME"),
 }
 DIALECT = {
     "header": _several("Whether the first row names the columns.", "[FILE=]yes|no"),
@@ -61,28 +61,37 @@ def with_reading(flags: dict[str, Any]) -> Callable[[_Command], _Command]:
     def decorate(command: _Command) -> _Command:
         @wraps(command)
         def wrapped(**arguments: Any) -> None:
-            given = {name: value for name in flags if (value := arguments.pop(name))}
-            command(**arguments, reading={k: _parsed(k, v) for k, v in given.items()})
+            values = {name: arguments.pop(name) for name in flags}
+            reading = {name: _parsed(name, value) for name, value in values.items() if value}
+            command(**arguments, reading=reading)
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
-        kind = inspect.Parameter.KEYWORD_ONLY
-        added = [inspect.Parameter(k, kind, default=None, annotation=v) for k, v in flags.items()]
-        wrapped.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-        wrapped.__annotations__ = {p.name: p.annotation for p in (*own, *added)}
+        parameters = dict(inspect.signature(command).parameters)
+        del parameters["reading"]
+        for name, annotation in flags.items():
+            parameters[name] = inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+            )
+        wrapped.__signature__ = inspect.Signature([*parameters.values()])  # type: ignore[attr-defined]
+        wrapped.__annotations__ = {name: entry.annotation for name, entry in parameters.items()}
         return wrapped
 
     return decorate
 
 
-def _parsed(name: str, value: Any) -> Any:
-    if name == "types":
-        if unpaired := [one for one in value if "=" not in one]:
-            raise DGIError(f"--type takes COLUMN=TYPE, as in zip=category, not {unpaired[0]!r}")
-        return _pairs(value)
-    return _pairs(value) if name in DIALECT else value
+def take_dialect(reading: dict[str, Any]) -> dict[str, Any]:
+    """Remove the flags of `DIALECT` from `reading`, and return them."""
+    return {name: reading.pop(name) for name in DIALECT if name in reading}
 
 
-def _pairs(values: Sequence[str]) -> dict[str | None, str]:
-    """`key=value`, where the value may itself be "=" and a lone value has the key None."""
-    splits = ((one, one[:-1].rfind("=")) for one in values)
-    return {one[:at] if at > 0 else None: one[at + 1 :] for one, at in splits}
+def _parsed(flag: str, value: Any) -> Any:
+    """Turn each `key=value` of --type or of a dialect flag into an entry of a dictionary."""
+    if flag != "types" and flag not in DIALECT:
+        return value
+    pairs = {}
+    for text in value:
+        if flag == "types" and "=" not in text:
+            raise DGIError(f"--type takes COLUMN=TYPE, as in zip=category, not {text!r}")
+        # The value may itself be "=", and a lone value has the key None.
+        sign = text[:-1].rfind("=")
+        pairs[text[:sign] if sign > 0 else None] = text[sign + 1 :]
+    return pairs

@@ -7,16 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, echo
 
-from dgi.cli.options import (
-    OUTPUT,
-    Device,
-    Json,
-    Steps,
-    check_export,
-    given,
-    is_distributed,
-    is_leader,
-)
+from dgi.cli import options
+from dgi.cli.options import OUTPUT, Device, Json, Steps
 
 if TYPE_CHECKING:
     from dgi.recipes import Result
@@ -36,10 +28,10 @@ def run(
     from dgi import recipes
 
     if output:
-        check_export(output, inputs=[])
-    options = given(steps=steps, device=device, distributed=is_distributed())
-    result = recipes.run(recipes.read_recipe(recipe), seeds, output, **options)
-    if is_leader():
+        options.check_export(output, inputs=[])
+    overrides = options.given(steps=steps, device=device, distributed=options.is_distributed())
+    result = recipes.run(recipes.read_recipe(recipe), seeds, output, **overrides)
+    if options.is_leader():
         echo(json.dumps(asdict(result)) if as_json else _report(result))
 
 
@@ -51,9 +43,8 @@ def demo(
 
 
 def _report(result: "Result") -> str:
-    seeds, spread = "1 seed", ""
-    if result.seeds > 1:
-        seeds, spread = f"mean of {result.seeds} seeds", f" +/- {result.std:.1f}"
+    seeds = f"mean of {result.seeds} seeds" if result.seeds > 1 else "1 seed"
+    spread = f" +/- {result.std:.1f}" if result.seeds > 1 else ""
     measure = f"test {result.metric} (%), {result.split}"
     names = {"raw": "raw features", "untrained": "untrained encoder"}
     lines = [

@@ -51,5 +51,5 @@ ZERO_SHOT = {"cifar100": load_cifar100, "cora": load_cora_classes}
 
 
 def load(name: str) -> Dataset:
-    """A graph data set by name, from the folder `DGI_DATA`, the user's cache or a download."""
+    """Return a graph data set, from the folder `DGI_DATA`, the user's cache or a download."""
     return DATASETS[require_known("data set", name.lower(), DATASETS)]()

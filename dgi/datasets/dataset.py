@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dgi.errors import DGIError
 from dgi.graph import Graph
+from dgi.typing import Integers
 
 _RANDOM_SPLITS = 10
 
 
 class Split(NamedTuple):
-    """Rows of the labels."""
+    """The rows of the labels that a probe is trained, tuned and tested on."""
 
-    train: NDArray[np.int64]
-    validation: NDArray[np.int64]
-    test: NDArray[np.int64]
+    train: Integers
+    validation: Integers
+    test: Integers
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,22 +29,22 @@ class Dataset:
     """
 
     graph: Graph
-    labels: NDArray[np.int64]
+    labels: Integers
     splits: Sequence[Split]
     protocol: str
     metric: str = "accuracy"
     level: Literal["node", "graph"] = "node"
-    unlabelled: NDArray[np.int64] | None = None  # rows of a split that no probe may use
+    unlabelled: Integers | None = None  # rows of a split that no probe may use
 
     def split(self, seed: int = 0) -> Split:
-        """Successive seeds take the splits in turn."""
+        """Return a split without its unlabelled rows. Successive seeds take the splits in turn."""
         split = self.splits[seed % len(self.splits)]
         if self.unlabelled is None:
             return split
         return Split(*(np.setdiff1d(rows, self.unlabelled) for rows in split))
 
     def training_graph(self, seed: int = 0) -> Graph:
-        """The graph without the validation and test nodes of a split."""
+        """Return the graph without the validation and test nodes of a split."""
         if not self.splits:
             raise DGIError("a data set with no split cannot be trained on inductively")
         _, *hidden = self.splits[seed % len(self.splits)]
@@ -55,14 +55,14 @@ class Dataset:
         return self.graph.subgraph(np.flatnonzero(keep))
 
 
-def shuffled_splits(count: int, ends: Iterable[int], seeds: Iterable[int]) -> list[Split]:
-    """For each seed, a random order of the rows, cut where the three parts end."""
-    cuts, orders = [*ends], (np.random.default_rng(seed).permutation(count) for seed in seeds)
-    return [Split(*np.split(order, cuts)[:3]) for order in orders]
+def shuffled_splits(count: int, ends: Sequence[int], seeds: Iterable[int]) -> list[Split]:
+    """Return for each seed a random order of `count` rows, cut at the three `ends`."""
+    orders = (np.random.default_rng(seed).permutation(count) for seed in seeds)
+    return [Split(*np.split(order, ends)[:3]) for order in orders]
 
 
-def split_at_random(graph: Graph, labels: NDArray[np.int64]) -> Dataset:
-    """For a data set that was published with no split."""
+def split_at_random(graph: Graph, labels: Integers) -> Dataset:
+    """Return a data set that was published with no split, with random ones."""
     count = len(labels)
     splits = shuffled_splits(count, [count // 10, count // 5, count], range(_RANDOM_SPLITS))
     return Dataset(graph, labels, splits, "random 10/10/80 splits")

@@ -1,6 +1,7 @@
 """Finding or downloading a data set's files, and checking them against their hashes."""
 
 import hashlib
+import io
 import logging
 import os
 import shutil
@@ -21,13 +22,20 @@ _TIMEOUT_SECONDS = 30
 
 
 def places(folder: str) -> tuple[Path | None, Path]:
-    """The folder under `DGI_DATA`, if that is set, and under the user's cache."""
-    given = Path(root, folder) if (root := os.environ.get("DGI_DATA")) else None
+    """Return `folder` under `DGI_DATA`, or None if that is not set, and under the user's cache."""
+    root = os.environ.get("DGI_DATA")
+    given = Path(root, folder) if root else None
     return given, platformdirs.user_cache_path("dgi", appauthor=False) / folder
 
 
+def is_given(folder: str, name: str) -> bool:
+    """Tell whether the user has put a file in `folder` under `DGI_DATA`."""
+    given, _ = places(folder)
+    return given is not None and (given / name).exists()
+
+
 def unpacked(folder: str, url: str, names: Sequence[str], download: bool = True) -> Path:
-    """A folder that has the files `names`, which come from the zip archive at `url`."""
+    """Return a folder that has the files `names`, which come from the zip archive at `url`."""
     given, cache = places(folder)
     for place in filter(None, (given, cache)):
         if all((place / name).is_file() for name in names):
@@ -35,14 +43,15 @@ def unpacked(folder: str, url: str, names: Sequence[str], download: bool = True)
     advice = f"get {', '.join(names)} from {url} and put them in {given or cache}"
     if not download:
         raise DGIError(f"{folder} is too large to download unasked; {advice}")
+    archive = cache / "download.zip"
     try:
-        _download(url, "", archive := cache / "download.zip")
+        _download(url, "", archive)
     except OSError as error:
         raise DGIError(f"cannot download {folder} ({type(error).__name__}); {advice}") from error
     try:
         with zipfile.ZipFile(archive) as packed:
             for name in names:
-                (member,) = (m for m in packed.namelist() if f"/{m}".endswith(f"/{name}"))
+                (member,) = (path for path in packed.namelist() if f"/{path}".endswith(f"/{name}"))
                 (cache / name).parent.mkdir(parents=True, exist_ok=True)
                 with packed.open(member) as source, atomic_write(cache / name) as target:
                     shutil.copyfileobj(source, target)
@@ -54,12 +63,13 @@ def unpacked(folder: str, url: str, names: Sequence[str], download: bool = True)
 
 
 def fetch(folder: str, url: str, hashes: Mapping[str, str]) -> dict[str, bytes]:
-    """The content of each file, by name. `hashes` maps paths under `url` to their SHA-256.
+    """Return the content of each file, by name. `hashes` maps paths under `url` to their SHA-256.
 
     It returns the very bytes that it checked, so no file can change between check and use. An empty
     hash accepts any content, so it is only for formats that hold no code.
     """
-    (given, cache), contents = places(folder), {}
+    given, cache = places(folder)
+    contents = {}
     for remote, expected in hashes.items():
         name = Path(remote).name
         path = given / name if given and (given / name).exists() else cache / name
@@ -79,6 +89,12 @@ def fetch(folder: str, url: str, hashes: Mapping[str, str]) -> dict[str, bytes]:
             )
         contents[name] = content
     return contents
+
+
+def fetch_one(folder: str, url: str, hashes: Mapping[str, str]) -> io.BytesIO:
+    """Do as `fetch` does for a single file, and return it open for reading."""
+    (content,) = fetch(folder, url, hashes).values()
+    return io.BytesIO(content)
 
 
 def _verified(path: Path, expected: str) -> bytes | None:
@@ -103,7 +119,7 @@ def _download(url: str, expected: str, path: Path) -> None:
         raise DGIError(f"{url} does not have the expected SHA-256, so it was discarded") from error
 
 
-def published_hashes(dataset: str) -> dict[str, str]:
-    text = files("dgi.datasets").joinpath("hashes.toml").read_text("utf-8")
-    hashes: dict[str, str] = tomllib.loads(text)[dataset]
-    return hashes
+def packaged(table: str, dataset: str) -> dict[str, str]:
+    """Return a data set's entries in the package's "hashes" or "descriptions"."""
+    text = files("dgi.datasets").joinpath(f"{table}.toml").read_text("utf-8")
+    return dict(tomllib.loads(text)[dataset])

@@ -23,6 +23,7 @@ from dgi.errors import DGIError
 from dgi.graph import Graph, edge_matrix
 from dgi.io.graphs.folder import open_folder
 from dgi.io.graphs.folder_writer import write_folder
+from dgi.typing import Integers
 
 REDDIT_URL = "https://data.dgl.ai/dataset/reddit.zip"
 OGB_URL = "https://snap.stanford.edu/ogb/data"
@@ -32,6 +33,7 @@ _BLOCK_BYTES = 1 << 22
 
 
 def load_reddit() -> Dataset:
+    """Return the graph of Reddit posts, with its public split."""
     folder = unpacked("Reddit/raw", REDDIT_URL, ["reddit_data.npz", "reddit_graph.npz"])
     stored = np.load(folder / "reddit_data.npz")
     edges = sp.load_npz(folder / "reddit_graph.npz").astype(bool).tocsr()
@@ -41,30 +43,31 @@ def load_reddit() -> Dataset:
 
 
 def load_ogbn(name: str, scheme: str) -> Dataset:
-    """The graph is made undirected, and kept in the user's cache as a mapped folder."""
+    """Return one of OGB's node sets, undirected, from a mapped folder in the user's cache."""
     binary = name == "papers100M"
     raw = ["data.npz", "node-label.npz"] if binary else _csv("edge", "node-feat", "node-label")
-    url = f"{OGB_URL}/nodeproppred/{name}{'-bin' * binary}.zip"
+    archive = f"nodeproppred/{name}-bin.zip" if binary else f"nodeproppred/{name}.zip"
     files = [*(f"raw/{file}" for file in raw), *_split_files(scheme)]
-    folder = unpacked(f"ogbn_{name}", url, files, download=not binary)
-    sources = [folder / "raw" / file for file in raw[:-1]]
+    folder = unpacked(f"ogbn_{name}", f"{OGB_URL}/{archive}", files, download=not binary)
+    *sources, label_file = (folder / "raw" / file for file in raw)
     # The name follows the raw files, so that a changed copy is converted again.
     stamp = "-".join(f"{path.stat().st_size}-{path.stat().st_mtime_ns}" for path in sources)
-    if not (converted := places(f"ogbn_{name}")[1] / f"graph-{stamp}").exists():
-        converted.parent.mkdir(parents=True, exist_ok=True)
+    _, cache = places(f"ogbn_{name}")
+    converted = cache / f"graph-{stamp}"
+    if not converted.exists():
+        cache.mkdir(parents=True, exist_ok=True)
         _convert(sources, converted)
-    path = folder / "raw" / raw[-1]
-    labels = np.load(path)["node_label"] if binary else _whole(path)
+    labels = np.load(label_file)["node_label"] if binary else _integers(label_file)
     labels = np.nan_to_num(labels.ravel(), nan=-1).astype(np.int64)
     return Dataset(open_folder(converted), labels, [_split(folder, scheme)], f"{scheme} split")
 
 
 def load_molbace() -> Dataset:
-    """Each of an atom's nine attributes is one-hot. Bond types are not used."""
+    """Return OGB's BACE molecules. An atom's nine attributes are one-hot; bond types are unused."""
     raw = _csv("edge", "num-node-list", "num-edge-list", "node-feat", "graph-label")
     files = [*(f"raw/{file}" for file in raw), *_split_files("scaffold")]
     folder = unpacked("ogbg_molbace", f"{OGB_URL}/graphproppred/csv_mol_download/bace.zip", files)
-    ends, sizes, bonds, atoms, labels = (_whole(folder / "raw" / file) for file in raw)
+    ends, sizes, bonds, atoms, labels = (_integers(folder / "raw" / file) for file in raw)
     ends = ends + (sizes.cumsum() - sizes.ravel()).repeat(bonds.ravel())[:, None]
     features = np.hstack([*map(one_hot, atoms.T)])
     graph = Graph(edge_matrix(ends.T, None, len(atoms)), features, sizes=sizes.ravel())
@@ -78,17 +81,15 @@ def _convert(sources: list[Path], folder: Path) -> None:
         ends = (_npz_rows(sources[0], "edge_index", row) for row in (0, 1))
         edges = (np.stack(pair) for pair in zip(*ends, strict=True))
     else:
-        tables, edges = (
-            _csv_rows(sources[1], float),
-            (part.T for part in _csv_rows(sources[0], int)),
-        )
+        tables = _csv_rows(sources[1], float)
+        edges = (block.T for block in _csv_rows(sources[0], int))
     with write_folder(folder) as writer:
         nodes = 0
         for table in tables:
             writer.add_features(table)
             nodes += len(table)
-        for part in edges:
-            writer.add_edges(part)
+        for block in edges:
+            writer.add_edges(block)
         writer.finish(pa.array(np.arange(nodes)))
 
 
@@ -101,10 +102,10 @@ def _split_files(scheme: str) -> list[str]:
 
 
 def _split(folder: Path, scheme: str) -> Split:
-    return Split(*(_whole(folder / file).ravel() for file in _split_files(scheme)))
+    return Split(*(_integers(folder / file).ravel() for file in _split_files(scheme)))
 
 
-def _whole(path: Path) -> NDArray[np.int64]:
+def _integers(path: Path) -> Integers:
     return np.vstack([*_csv_rows(path, int)])
 
 
@@ -118,19 +119,25 @@ def _csv_rows(path: Path, kind: type) -> Iterator[NDArray[Any]]:
 
 
 def _npz_rows(path: Path, name: str, row: int | None = None) -> Iterator[NDArray[Any]]:
-    """A matrix of an archive in blocks of rows, or one `row` of it in pieces."""
+    """Yield a matrix of an archive in blocks of rows, or one `row` of it in pieces."""
     with zipfile.ZipFile(path) as archive, archive.open(f"{name}.npy") as file:
         first_version = npy.read_magic(file) == (1, 0)
         read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
         (rows, width), by_column, kind = read_header(file)
         if by_column and row is None:
             raise DGIError(f"{path}: {name} is stored by column, and cannot be read by row")
+        # The file holds `count` records of `length` values each.
+        count = rows if row is None else width
         if row is None:
-            count, item = rows, width
+            length = width
+        elif by_column:
+            length = rows
         else:
-            count, item = width, rows if by_column else 1
-            file.seek(0 if by_column else row * width * kind.itemsize, 1)
-        for start in range(0, count, step := max(VALUES_AT_ONCE // item, 1)):
-            size = min(step, count - start) * item * kind.itemsize
-            block = np.frombuffer(file.read(size), kind).reshape(-1, item)
-            yield block if row is None else block[:, row if by_column else 0]
+            length = 1
+            file.seek(row * width * kind.itemsize, 1)
+            row = 0  # of what is left to read
+        step = max(VALUES_AT_ONCE // length, 1)
+        for start in range(0, count, step):
+            size = min(step, count - start) * length * kind.itemsize
+            block = np.frombuffer(file.read(size), kind).reshape(-1, length)
+            yield block if row is None else block[:, row]

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from dgi.datasets.dataset import Dataset, Split
-from dgi.datasets.files import fetch, published_hashes
+from dgi.datasets.files import fetch, packaged
 from dgi.graph import Graph, edge_matrix
 
 URL = "https://github.com/kimiyoung/planetoid/raw/master/data"
@@ -27,22 +27,24 @@ class _Unpickler(pickle.Unpickler):
 
 
 def load_planetoid(name: str) -> Dataset:
-    contents = fetch(f"{name}/raw", URL, published_hashes(name))
+    """Return Cora, CiteSeer or PubMed."""
+    contents = fetch(f"{name}/raw", URL, packaged("hashes", name))
     prefix = f"ind.{name.lower()}."
     allx, ally, tx, ty, y, neighbours = (
-        _Unpickler(io.BytesIO(contents[prefix + part]), encoding="latin1").load()
-        for part in ("allx", "ally", "tx", "ty", "y", "graph")
+        _Unpickler(io.BytesIO(contents[prefix + suffix]), encoding="latin1").load()
+        for suffix in ("allx", "ally", "tx", "ty", "y", "graph")
     )
     test = np.array(contents[prefix + "test.index"].split(), np.int64)
 
     # CiteSeer skips 15 numbers among its test nodes. They get zero features, and are in no split.
-    nodes, stored_as = int(test.max()) + 1, np.r_[np.arange(len(ally)), test]
+    nodes = int(test.max()) + 1
+    node_of_row = np.r_[np.arange(len(ally)), test]
     stored = sp.vstack([allx, tx]).tocoo()
     features = sp.csr_array(
-        (stored.data, (stored_as[stored.row], stored.col)), (nodes, stored.shape[1]), np.float32
+        (stored.data, (node_of_row[stored.row], stored.col)), (nodes, stored.shape[1]), np.float32
     )
     labels = np.zeros(nodes, np.int64)
-    labels[stored_as] = np.vstack([ally, ty]).argmax(1)
+    labels[node_of_row] = np.vstack([ally, ty]).argmax(1)
     ends = np.array([(node, other) for node, others in neighbours.items() for other in others]).T
     train = np.arange(len(y))
     validation = len(y) + np.arange(_VALIDATION_NODES)

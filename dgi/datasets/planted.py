@@ -13,9 +13,10 @@ _CLASS_SIGNAL = 0.15
 def planted_graph(
     nodes: int = 3000, edges: int = 12_000, features: int = 128, seed: int = 0
 ) -> Dataset:
-    """Most edges stay within a class, and features are a faint class mean under unit noise.
+    """Return a graph whose edges mostly stay within a class.
 
-    `edges` undirected pairs are drawn; repeats and self-loops among them drop out.
+    Features are a faint class mean under unit noise. `edges` undirected pairs are drawn; repeats
+    and self-loops among them drop out.
     """
     random = np.random.default_rng(seed)
     labels = np.arange(nodes) % _CLASSES

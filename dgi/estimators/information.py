@@ -1,16 +1,14 @@
 """Estimating the mutual information between two tables of paired rows."""
 
-from __future__ import annotations
-
 import logging
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import count
 from math import log as ln
-from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from dgi.batches import RowBatches
@@ -25,10 +23,17 @@ from dgi.train import train
 log = logging.getLogger(__name__)
 
 _LEAST_ROWS = 100
-_HELD_OUT_SHARE, _TEST_ROWS, _VALIDATION_ROWS = 0.2, 10_000, 2500
-_BATCH, _HIDDEN, _SPARE_WIDTH, _MAX_WIDTH = 256, 128, 16, 128
-_FIRST_STEPS, _MOST_STEPS = 20, 300
-_ROUNDS, _PATIENCE = 30, 5
+_HELD_OUT_SHARE = 0.2
+_TEST_ROWS = 10_000
+_VALIDATION_ROWS = 2500
+_BATCH = 256
+_HIDDEN = 128
+_SPARE_WIDTH = 16
+_MAX_WIDTH = 128
+_FIRST_STEPS = 20
+_MOST_STEPS = 300
+_ROUNDS = 30
+_PATIENCE = 5
 _LEARNING_RATE = 4e-3
 _SHARPENING = 3
 _HEADROOM = 1.5
@@ -48,21 +53,24 @@ class MutualInformation:
 
 
 def mutual_information(
-    x: Any,
-    y: Any,
+    x: ArrayLike,
+    y: ArrayLike,
     *,
     bound: str | Bound | None = None,
     seed: int = 0,
     device: str | torch.device = "auto",
 ) -> MutualInformation:
-    """I(x; y) from rows that are independent draws of the pair. Each is [rows] or [rows, columns].
+    """Estimate I(x; y) from independent draws of the pair. Each is [rows] or [rows, columns].
 
     A critic learns from most rows, stops on some others, and is measured on the rest. By default
     it learns the density ratio by NCE, and is measured as in SMILE. A `bound` takes over both.
     """
-    home, tables = pick_device(device), [_normal_scores("x", x), _normal_scores("y", y)]
-    if (rows := len(tables[0])) != len(tables[1]):
-        raise DGIError(f"x has {rows:,} rows and y has {len(tables[1]):,}; they must be paired")
+    device = pick_device(device)
+    x_scores = _normal_scores("x", x)
+    y_scores = _normal_scores("y", y)
+    rows = len(x_scores)
+    if rows != len(y_scores):
+        raise DGIError(f"x has {rows:,} rows and y has {len(y_scores):,}; they must be paired")
     if rows < _LEAST_ROWS:
         raise DGIError(f"{rows} rows are too few to hold any out; it takes {_LEAST_ROWS}")
     chosen = BOUNDS[require_known("bound", bound, BOUNDS)]() if isinstance(bound, str) else bound
@@ -70,12 +78,14 @@ def mutual_information(
     # InfoNCE compares a row with the others. A ratio is measured on all pairs, of which there
     # are the square as many, but the few largest terms would then decide it; so it is clipped.
     ceiling = ln(held[0]) * (1 if isinstance(chosen, InfoNCE) else 1.5)
-    (measuring := chosen or SMILE(clip=ceiling)).estimator()  # a ranking loss fails here
-    with seeded(seed, home):
+    measuring = chosen or SMILE(clip=ceiling)
+    measuring.estimator()  # a ranking loss fails here
+    with seeded(seed, device):
         test, validation, training = torch.randperm(rows).split([*held, rows - sum(held)])
-        model = _Pairs(tables[0].to(home), tables[1].to(home), chosen or NCE()).to(home)
+        model = _Pairs(x_scores.to(device), y_scores.to(device), chosen or NCE()).to(device)
         _fit(model, training, validation, seed)
-    contrast, critic = model.contrast(test), model.infomax.critic
+    contrast = model.contrast(test)
+    critic = model.infomax.critic
     nats = min(max(Infomax(critic, measuring).nats(contrast), 0.0), ceiling)
     # Once nearly every row picks out its own partner, these rows can show little more.
     saturated = Infomax(critic, InfoNCE()).nats(contrast) > ln(held[0]) - _HEADROOM
@@ -84,16 +94,15 @@ def mutual_information(
     return MutualInformation(nats, ceiling, saturated, held[0])
 
 
-def _normal_scores(name: str, values: Any) -> Tensor:
-    """Each column's ranks as Gaussian quantiles: the same information, with no scale or tails."""
+def _normal_scores(name: str, values: ArrayLike) -> Tensor:
+    """Return each column's ranks as Gaussian quantiles: as informative, with no scale or tails."""
     from scipy.special import ndtri
     from scipy.stats import rankdata
 
     values = values.detach().cpu() if isinstance(values, Tensor) else values
+    matrix = np.asarray(values)[:, None] if np.ndim(values) == 1 else values
     try:
-        table = as_array(
-            checked_features(np.asarray(values)[:, None] if np.ndim(values) == 1 else values)
-        )
+        table = as_array(checked_features(matrix))
     except DGIError as error:
         raise DGIError(f"{name}: {error}") from error
     if not table.shape[1]:
@@ -106,16 +115,17 @@ class _Side(nn.Module):
 
     def __init__(self, columns: int, width: int, first: bool) -> None:
         super().__init__()
-        self.first, self.linear = first, nn.Linear(columns, width + 1)
+        self.first = first
+        self.linear = nn.Linear(columns, width + 1)
         hidden = [nn.Linear(columns, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, _HIDDEN), nn.ReLU()]
         self.sharpness = nn.Parameter(torch.zeros(()))
         self.deep = nn.Sequential(*hidden, nn.Linear(_HIDDEN, width + 1))
 
     def forward(self, rows: Tensor) -> Tensor:
-        place, own = (self.linear(rows) + self.deep(rows)).tensor_split([-1], 1)
+        place, offset = (self.linear(rows) + self.deep(rows)).tensor_split([-1], 1)
         place = place * (_SHARPENING * self.sharpness).exp() / 2
-        # With these, the dot product is own + other's - distance² / 2.
-        terms = [own - place.square().sum(1, keepdim=True) / 2, torch.ones_like(own)]
+        # With these, the dot product is the sum of the two sides' offsets, less distance² / 2.
+        terms = [offset - place.square().sum(1, keepdim=True) / 2, torch.ones_like(offset)]
         return torch.cat([place, *(terms if self.first else terms[::-1])], 1)
 
 
@@ -124,28 +134,32 @@ class _Pairs(Method):
         width = min(min(x.shape[1], y.shape[1]) + _SPARE_WIDTH, _MAX_WIDTH)
         critic = Critic(_Side(x.shape[1], width, True), _Side(y.shape[1], width, False))
         super().__init__(Infomax(critic, bound))
-        self.x, self.y = x, y
+        self.x = x
+        self.y = y
 
     def contrast(self, rows: Tensor) -> Contrast:
-        own = Targets(torch.arange(len(rows), device=self.x.device))
-        return Contrast(self.x[rows], self.y[rows], own, marginal=True)
+        partners = Targets(torch.arange(len(rows), device=self.x.device))
+        return Contrast(self.x[rows], self.y[rows], partners, marginal=True)
 
 
 def _fit(model: _Pairs, training: Tensor, validation: Tensor, seed: int) -> None:
-    """In rounds. One that does no better on `validation` is undone, and the rate is halved."""
-    steps, rate, misses = _FIRST_STEPS, _LEARNING_RATE, 0
-    best, weights = float("inf"), deepcopy(model.state_dict())
-    batches, numbers = RowBatches(len(training), _BATCH, seed), count()
+    """Train in rounds. One that does no better on `validation` is undone, and halves the rate."""
+    steps = _FIRST_STEPS
+    misses = 0
+    best_loss = float("inf")
+    best_weights = deepcopy(model.state_dict())
+    batches = map(RowBatches(len(training), _BATCH, seed), count())
     for _ in range(_ROUNDS):
-        settings = Training(steps=steps, learning_rate=rate)
-        train(model, lambda _: training[batches(next(numbers))], settings)
+        settings = Training(steps=steps, learning_rate=_LEARNING_RATE / 2**misses)
+        train(model, lambda _: training[next(batches)], settings)
         with torch.no_grad():
             loss = float(model(validation))
-        if loss < best:
-            best, weights = loss, deepcopy(model.state_dict())
+        if loss < best_loss:
+            best_loss = loss
+            best_weights = deepcopy(model.state_dict())
             steps = min(round(1.5 * steps), _MOST_STEPS)
         else:
-            model.load_state_dict(weights)
-            rate, misses = rate / 2, misses + 1
+            model.load_state_dict(best_weights)
+            misses += 1
             if misses == _PATIENCE:
                 break

@@ -1,6 +1,6 @@
 """The estimator for unnormalised densities."""
 
-from typing import Any, Self
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +11,7 @@ from dgi.devices import seeded
 from dgi.errors import DGIError
 from dgi.estimators.base import Estimator
 from dgi.estimators.parts import copy_parts
-from dgi.estimators.rows import Rows
+from dgi.estimators.rows import Rows, RowsLike
 from dgi.methods import DataOrNoise
 from dgi.mi import NCE as NCEBound
 from dgi.mi import Dot, Infomax
@@ -39,28 +39,32 @@ class NCE(Estimator[NCESettings, DataOrNoise], kind="NCE"):
         self._require_fitted()
         return self.model_.log_normaliser.item()
 
-    def fit(self, data: Any, noise: Distribution | None = None) -> Self:
-        """`noise` must cover the data. The default is the Gaussian of its mean and covariance."""
-        given, settings = Rows.of("the data", data), self.settings
-        drawn = _checked_noise(noise, rows := given.values.to(self.device))
+    def fit(self, data: RowsLike, noise: Distribution | None = None) -> Self:
+        """Train against `noise`, which must cover the data: by default, a Gaussian fitted to it."""
+        settings = self.settings
+        given = Rows.of("the data", data)
+        rows = given.values.to(self.device)
+        distribution = _gaussian_like(rows) if noise is None else _checked_noise(noise, rows)
         order = RowBatches(len(rows), settings.batch_size or len(rows), settings.seed)
 
-        def batch(data: Tensor) -> tuple[Tensor, Tensor, int]:
-            fresh = drawn.sample((max(round(settings.noise_ratio * len(data)), 1),))
-            points = torch.cat([data.to(fresh), fresh.view(-1, *data.shape[1:])])
+        def batch(number: int) -> tuple[Tensor, Tensor, int]:
+            real = rows[order(number)]
+            fake = distribution.sample((max(round(settings.noise_ratio * len(real)), 1),))
+            points = torch.cat([real.to(fake), fake.view(-1, *real.shape[1:])])
             try:
-                log_noise = drawn.log_prob(points).reshape(len(points), -1).sum(1)
+                log_noise = distribution.log_prob(points).reshape(len(points), -1).sum(1)
             except ValueError as error:
                 raise DGIError("the noise must cover all of the data") from error
-            return points.to(rows), log_noise.to(rows), len(data)
+            return points.to(rows), log_noise.to(rows), len(real)
 
         with seeded(settings.seed, self.device):
             model = self._assemble().to(self.device)
-            steps = self._in_steps(settings, order)
-            losses = self._train(model, lambda number: batch(rows[order(number)]), steps)
+            losses = self._train(model, batch, self._in_steps(settings, order))
             with torch.no_grad():  # one batch's normaliser is too rough to keep
-                rounds = (model.contrast(batch(rows[order(n)])) for n in range(_FINAL_BATCHES))
-                constants = [model.log_normaliser.clone() for _ in rounds]
+                constants = []
+                for number in range(_FINAL_BATCHES):
+                    model.contrast(batch(number))  # solves for this batch's normaliser
+                    constants.append(model.log_normaliser.clone())
                 model.log_normaliser.copy_(torch.stack(constants).mean())
             self.workers.follow(model)
         self._layout = given.layout
@@ -68,13 +72,11 @@ class NCE(Estimator[NCESettings, DataOrNoise], kind="NCE"):
         return self
 
     @torch.no_grad()
-    def log_prob(self, data: Any) -> Vectors:
-        """The normalised log density of each row."""
+    def log_prob(self, data: RowsLike) -> Vectors:
+        """Return the normalised log density of each row, [rows]."""
         self._require_fitted()
-        values = self.model_.unnormalised(
-            Rows.of("the data", data).as_in(self._layout).to(self.device)
-        )
-        return (values - self.model_.log_normaliser).cpu().numpy()
+        points = Rows.of("the data", data).as_in(self._layout).to(self.device)
+        return (self.model_.unnormalised(points) - self.model_.log_normaliser).cpu().numpy()
 
     def _resolve(self, given: Record, parts: Record) -> NCESettings:
         density = parts.get("density")
@@ -93,18 +95,18 @@ class NCE(Estimator[NCESettings, DataOrNoise], kind="NCE"):
         return DataOrNoise(copy_parts(self.parts)["density"], Infomax(Dot(), NCEBound())).float()
 
 
-def _checked_noise(noise: Distribution | None, rows: Tensor) -> Distribution:
-    if noise is None:
-        return _gaussian_like(rows)
+def _checked_noise(noise: object, rows: Tensor) -> Distribution:
     if not isinstance(noise, Distribution):
         raise DGIError(f"noise must be a torch distribution, not {noise!r}; see also noise_ratio")
-    shape, wanted = [*noise.batch_shape, *noise.event_shape], [*rows.shape[1:]]
+    shape = [*noise.batch_shape, *noise.event_shape]
+    wanted = [*rows.shape[1:]]
     if (shape or [1]) != wanted:
         raise DGIError(f"the noise has shape {shape}, and a row {wanted}")
     return noise
 
 
 def _gaussian_like(rows: Tensor) -> Distribution:
+    """Return the Gaussian with the mean and covariance of `rows`."""
     wide = rows.double()
     if rows.ndim == 2 and len(rows) > rows.shape[1]:
         root, failed = torch.linalg.cholesky_ex(torch.atleast_2d(wide.T.cov()))

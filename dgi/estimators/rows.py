@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from dgi.embeddings import Embeddings
@@ -13,35 +14,45 @@ from dgi.errors import DGIError
 from dgi.features.attributes import find_name
 from dgi.ids import rows_named
 from dgi.matrices import as_array
+from dgi.typing import Record
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+RowsLike: TypeAlias = "ArrayLike | Tensor | Embeddings | pd.DataFrame"
 
 
 class Rows(NamedTuple):
-    """`ids` and `columns` are None unless the input brought them."""
+    """Numbers, [rows, ...]. `ids` and `columns` are None unless the input brought them."""
 
     values: Tensor
     ids: list[str] | None
     columns: list[str] | None
 
     @classmethod
-    def of(cls, name: str, data: Any) -> Rows:
+    def of(cls, name: str, data: RowsLike) -> Rows:
+        """Check a user's input, which errors call `name`. A DataFrame may have a column of ids."""
         if isinstance(data, Embeddings):
             return cls(as_numbers(name, data.vectors), [*data.ids], data.columns)
         if not hasattr(data, "iloc"):
             return cls(as_numbers(name, data), None, None)
-        frame = data.to_frame() if data.ndim == 1 else data
-        if key := find_name("id", [*map(str, frame.columns)]):
-            frame = frame.set_index(key)
-        columns = [*map(str, frame.columns)] if data.ndim > 1 else None
+        given: pd.DataFrame | pd.Series = data
+        frame = given.to_frame() if given.ndim == 1 else given
+        id_column = find_name("id", [*map(str, frame.columns)])
+        if id_column:
+            frame = frame.set_index(id_column)
+        columns = [*map(str, frame.columns)] if given.ndim > 1 else None
         return cls(as_numbers(name, frame), [*map(str, frame.index)], columns)
 
     @property
-    def layout(self) -> dict[str, Any]:
-        """What a model keeps, to read later rows alike."""
+    def layout(self) -> Record:
+        """The shape of a row and the columns' names, which a model keeps to read later rows."""
         return {"shape": [*self.values.shape[1:]], "columns": self.columns}
 
-    def as_in(self, layout: dict[str, Any]) -> Tensor:
-        """Columns go by name if both have names, and otherwise by place."""
-        values, wanted = self.values, layout["columns"]
+    def as_in(self, layout: Record) -> Tensor:
+        """Return the values in `layout`. Columns go by name if both have names, else by place."""
+        values = self.values
+        wanted = layout["columns"]
         if wanted and self.columns not in (None, wanted):
             problem = "the input lacks columns that the model reads:"
             values = values[:, rows_named(self.columns or (), wanted, problem)]
@@ -53,8 +64,8 @@ class Rows(NamedTuple):
         return values
 
 
-def as_numbers(name: str, values: Any) -> Tensor:
-    """Finite float32 numbers, [rows, ...]. A plain list of them is one column."""
+def as_numbers(name: str, values: RowsLike) -> Tensor:
+    """Return finite float32 numbers, [rows, ...]. A plain list of them is one column."""
     values = values.detach().cpu().float().numpy() if isinstance(values, Tensor) else values
     try:
         with np.errstate(over="ignore"):
@@ -63,6 +74,7 @@ def as_numbers(name: str, values: Any) -> Tensor:
         raise DGIError(f"{name} must be an array of numbers: {error}") from error
     if not array.size:
         raise DGIError(f"{name} must not be empty")
-    if not (finite := np.isfinite(array).reshape(len(array), -1).all(1)).all():
+    finite = np.isfinite(array).reshape(len(array), -1).all(1)
+    if not finite.all():
         raise DGIError(f"{name} must be finite, and row {finite.argmin()} is not")
     return torch.from_numpy(array[:, None] if array.ndim == 1 else array)

@@ -1,19 +1,20 @@
 """k-means on unit vectors, scored by itself and against labels."""
 
 import warnings
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dgi.evaluate.score import Score, sample, sampled, unit_rows
-from dgi.typing import Features
+from dgi.typing import Features, Integers
 
 CLUSTERS = 8
-_RUNS, _NODES, _SILHOUETTE_NODES = 5, 10_000, 2000
+_RUNS = 5
+_NODES = 10_000
+_SILHOUETTE_NODES = 2000
 
 
-def k_means(units: Features, clusters: int, seed: int = 0) -> NDArray[Any]:
+def k_means(units: Features, clusters: int, seed: int = 0) -> Integers:
+    """Return the cluster of each row. There are at most half as many clusters as rows."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
@@ -23,22 +24,23 @@ def k_means(units: Features, clusters: int, seed: int = 0) -> NDArray[Any]:
 
 
 def cluster_scores(
-    vectors: Features, classes: NDArray[Any] | None = None, clusters: int | None = None
+    vectors: Features, classes: Integers | None = None, clusters: int | None = None
 ) -> list[Score]:
-    """NMI needs `classes`, whose number is then the default for `clusters`."""
+    """Return the silhouette, after the NMI if there are `classes`. By default k is their number."""
     from sklearn.metrics import normalized_mutual_info_score, silhouette_score
 
     clusters = clusters or (CLUSTERS if classes is None else len(np.unique(classes)))
-    count, agreements, silhouettes = vectors.shape[0], [], []
+    count = vectors.shape[0]
+    runs: dict[str, list[float]] = {"NMI": [], "silhouette": []}
     for seed in range(_RUNS):
-        units = unit_rows(vectors[rows := sample(count, _NODES, seed)])
+        rows = sample(count, _NODES, seed)
+        units = unit_rows(vectors[rows])
         found = k_means(units, clusters, seed)
         if classes is not None:
-            agreements.append(normalized_mutual_info_score(classes[rows], found))
-        some = sample(len(rows), _SILHOUETTE_NODES, seed)
-        apart = 1 < len(np.unique(found[some])) < len(some)
-        silhouettes.append(silhouette_score(units[some], found[some]) if apart else 0)
+            runs["NMI"].append(normalized_mutual_info_score(classes[rows], found))
+        subset = sample(len(rows), _SILHOUETTE_NODES, seed)
+        defined = 1 < len(np.unique(found[subset])) < len(subset)
+        runs["silhouette"].append(silhouette_score(units[subset], found[subset]) if defined else 0)
     nodes = sampled(count, _NODES, "nodes", _RUNS)
     where = f"{_RUNS} runs of k-means, k = {found.max() + 1}, on {nodes}"
-    named = {"NMI": agreements, "silhouette": silhouettes}
-    return [Score.of(name, runs, "", where) for name, runs in named.items() if runs]
+    return [Score.of(name, values, "", where) for name, values in runs.items() if values]

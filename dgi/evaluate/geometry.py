@@ -1,30 +1,31 @@
 """What can be measured without labels, on unit vectors."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from dgi.evaluate.score import Score, sample, sampled, unit_rows
 from dgi.matrices import as_array
-from dgi.typing import Features
+from dgi.typing import Features, Integers
 
-_RUNS, _NODES, _EDGES = 5, 2000, 10_000
+_RUNS = 5
+_NODES = 2000
+_EDGES = 10_000
 
 
-def geometry_scores(vectors: Features, edges: NDArray[Any] | None = None) -> list[Score]:
-    """Alignment and uniformity (Wang and Isola, 2020), and the effective rank.
+def geometry_scores(vectors: Features, edges: Integers | None = None) -> list[Score]:
+    """Return alignment and uniformity (Wang and Isola, 2020), and the effective rank.
 
     Alignment is the mean squared distance across `edges`, [2, edges]. Uniformity is the logarithm
     of the mean of exp(-2 distance²) over pairs of nodes. The effective rank is the exponential of
     the entropy of the singular values, as shares of their sum.
     """
-    count, uniformities, ranks = vectors.shape[0], [], []
+    count = vectors.shape[0]
+    uniformities = []
+    ranks = []
     for seed in range(_RUNS if count > _NODES else 1):
         units = unit_rows(vectors[sample(count, _NODES, seed)]).astype(float)
         dots = as_array(units @ units.T)
-        narrow = as_array(units.T @ units) if units.shape[1] < units.shape[0] else dots
-        energies = np.linalg.eigvalsh(narrow)
+        smaller_gram = as_array(units.T @ units) if units.shape[1] < units.shape[0] else dots
+        energies = np.linalg.eigvalsh(smaller_gram)
         singular = np.sqrt(energies[energies > 1e-12 * energies.max()])
         shares = singular / singular.sum()
         ranks.append(np.exp(-shares @ np.log(shares)) if len(shares) else 0)
@@ -36,10 +37,12 @@ def geometry_scores(vectors: Features, edges: NDArray[Any] | None = None) -> lis
         Score.of("uniformity", uniformities, "", where),
         Score.of("effective rank", ranks, "", where),
     ]
-    if edges is None or not (total := edges.shape[1]):
+    if edges is None or not edges.size:
         return scores
+    total = edges.shape[1]
     alignments = []
     for seed in range(_RUNS if total > _EDGES else 1):
-        one, other = (unit_rows(vectors[rows]) for rows in edges[:, sample(total, _EDGES, seed)])
-        alignments.append(((one - other) ** 2).sum(1).mean())
+        sources, targets = edges[:, sample(total, _EDGES, seed)]
+        differences = unit_rows(vectors[sources]) - unit_rows(vectors[targets])
+        alignments.append((differences**2).sum(1).mean())
     return [Score.of("alignment", alignments, "", sampled(total, _EDGES, "edges", _RUNS)), *scores]

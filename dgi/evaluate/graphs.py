@@ -4,19 +4,18 @@ import sys
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dgi.datasets import Split
 from dgi.evaluate.logistic import Scores, best_logistic
 from dgi.matrices import as_array
-from dgi.typing import Features
+from dgi.typing import Features, Integers
 
 _SVM_STRENGTHS = (0.1, 1, 10, 100)
 _LOGISTIC_STRENGTHS = (0.001, 0.01, 0.1, 1)
 
 
-def nested_svm_probe(vectors: Features, labels: NDArray[np.int64], seed: int = 0) -> Scores:
-    """Accuracy of an RBF support vector machine over 10 folds, with C chosen on 5 inner ones.
+def nested_svm_probe(vectors: Features, labels: Integers, seed: int = 0) -> Scores:
+    """Return an RBF support vector machine's accuracy over 10 folds, with C from 5 inner ones.
 
     Columns are standardised over all graphs, which uses no label.
     """
@@ -33,19 +32,20 @@ def nested_svm_probe(vectors: Features, labels: NDArray[np.int64], seed: int = 0
     return Scores(100 * float(validation), 100 * float(folds["test_score"].mean()))
 
 
-def ogb_probe(vectors: Features, labels: NDArray[np.int64], split: Split, name: str) -> Scores:
-    """ogb's score of a logistic regression on standardised columns, with C from validation."""
+def ogb_probe(vectors: Features, labels: Integers, split: Split, name: str) -> Scores:
+    """Return ogb's score of a logistic regression on standardised columns; validation picks C."""
     from sklearn.preprocessing import StandardScaler
 
-    evaluator, table = _ogb_evaluator(name), as_array(vectors).astype(float)
+    evaluator = _ogb_evaluator(name)
+    table = as_array(vectors).astype(float)
     table = StandardScaler().fit(table[split.train]).transform(table)
 
-    def score(model: Any, x: NDArray[Any], y: NDArray[np.int64]) -> float:
+    def score(model: Any, x: Features, y: Integers) -> float:
         pair = {"y_true": y[:, None], "y_pred": model.decision_function(x)[:, None]}
         return float(evaluator.eval(pair)[evaluator.eval_metric])
 
-    parts = ((table[rows], labels[rows]) for rows in split)
-    return best_logistic(parts, _LOGISTIC_STRENGTHS, score)
+    examples = [(table[rows], labels[rows]) for rows in split]
+    return best_logistic(examples, _LOGISTIC_STRENGTHS, score)
 
 
 def _ogb_evaluator(name: str) -> Any:

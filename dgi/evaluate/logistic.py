@@ -1,84 +1,77 @@
 """Logistic regression on unit rows, with its strength chosen on validation nodes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch.nn.functional import cross_entropy
 
 from dgi.datasets import Split
 from dgi.errors import require_known
 from dgi.evaluate.score import unit_rows
-from dgi.evaluate.solver import MAX_COLUMNS, solve
-from dgi.typing import Features
+from dgi.evaluate.solver import MAX_COLUMNS, Map, solve
+from dgi.typing import Features, Integers
 
 _STRENGTHS = (0.3, 3, 30, 300)
-_TALL, _CURVATURE = 2500, 0.3
+_TALL = 2500  # from so many dense rows on, our own solver takes over from scikit-learn's
+_CURVATURE = 0.3
+
+Examples = tuple[Features, Integers]  # rows, and the class of each
+Scorer = Callable[..., float]  # takes a model, rows and their classes, as in scikit-learn
 
 
 class Scores(NamedTuple):
-    """In percent."""
+    """A probe's scores, in percent."""
 
     validation: float
     test: float
 
 
 def logistic_probe(
-    vectors: Features, labels: NDArray[np.int64], split: Split, metric: str = "accuracy"
+    vectors: Features, labels: Integers, split: Split, metric: str = "accuracy"
 ) -> Scores:
-    """The scores of the C that does best on validation. `metric` may also be "roc-auc"."""
+    """Return the scores of the C that does best on validation. `metric` may also be "roc-auc"."""
     from sklearn.metrics import get_scorer
 
     scorer = get_scorer(require_known("metric", metric, ["accuracy", "roc-auc"]).replace("-", "_"))
-    return best_logistic(_unit_parts(vectors, labels, split), _STRENGTHS, scorer)
+    examples = [(unit_rows(vectors[rows]), labels[rows]) for rows in split]
+    return best_logistic(examples, _STRENGTHS, scorer)
 
 
-def logistic_predictions(
-    vectors: Features, labels: NDArray[np.int64], split: Split
-) -> NDArray[Any]:
-    """The classes that this probe gives the test rows."""
-    train, validation, (test, _) = _unit_parts(vectors, labels, split)
-    (x, y), strengths = train, _STRENGTHS
-    if not isinstance(x, np.ndarray) or len(x) < _TALL or x.shape[1] > MAX_COLUMNS:
-        best = _chosen(train, validation, strengths, lambda model, x, y: model.score(x, y))
+def logistic_predictions(vectors: Features, labels: Integers, split: Split) -> Integers:
+    """Return the classes that this probe gives the test rows."""
+    train, validation, test = (unit_rows(vectors[rows]) for rows in split)
+    known = labels[split.train]
+    wanted = labels[split.validation]
+    if not isinstance(train, np.ndarray) or len(train) < _TALL or train.shape[1] > MAX_COLUMNS:
+        models = _fitted((train, known), _STRENGTHS)
+        best = max(models, key=lambda model: model.score(validation, wanted))
         return np.asarray(best.predict(test))
-    classes, true = np.unique(y, return_inverse=True)
+    classes, targets = np.unique(known, return_inverse=True)
 
     def loss(scores: torch.Tensor) -> torch.Tensor:
-        return cross_entropy(scores[None], torch.from_numpy(true)[None], reduction="sum")
+        return cross_entropy(scores[None], torch.from_numpy(targets)[None], reduction="sum")
 
-    def predict(model: Any, rows: NDArray[Any]) -> NDArray[Any]:
+    def predict(model: Map, rows: Features) -> Integers:
         return np.asarray(classes[model(torch.from_numpy(rows).float()).argmax(1).numpy()])
 
-    models = solve(
-        torch.from_numpy(x).float(), len(classes), loss, _CURVATURE / len(classes), strengths
-    )
-    return predict(
-        max(models, key=lambda m: np.mean(predict(m, validation[0]) == validation[1])), test
-    )
+    curvature = _CURVATURE / len(classes)
+    models = solve(torch.from_numpy(train).float(), len(classes), loss, curvature, _STRENGTHS)
+    best = max(models, key=lambda model: np.mean(predict(model, validation) == wanted))
+    return predict(best, test)
 
 
-def best_logistic(
-    parts: Iterable[tuple[Any, Any]], strengths: Iterable[float], scorer: Callable[..., float]
-) -> Scores:
-    """`parts` has (x, y) for training, validation and test. `scorer` takes (model, x, y)."""
-    train, validation, test = parts
-    best = _chosen(train, validation, strengths, scorer)
+def best_logistic(examples: list[Examples], strengths: Sequence[float], scorer: Scorer) -> Scores:
+    """Return the scores of the best C, given the examples for training, validation and test."""
+    train, validation, test = examples
+    best = max(_fitted(train, strengths), key=lambda model: scorer(model, *validation))
     return Scores(100 * float(scorer(best, *validation)), 100 * float(scorer(best, *test)))
 
 
-def _unit_parts(
-    vectors: Features, labels: NDArray[np.int64], split: Split
-) -> list[tuple[Any, Any]]:
-    return [(unit_rows(vectors[rows]), labels[rows]) for rows in split]
-
-
-def _chosen(
-    train: Any, validation: Any, strengths: Iterable[float], scorer: Callable[..., float]
-) -> Any:
+def _fitted(train: Examples, strengths: Sequence[float]) -> list[Any]:
+    """Return scikit-learn's logistic regression for each C."""
     from sklearn.linear_model import LogisticRegression
     from threadpoolctl import threadpool_limits
 
@@ -87,5 +80,4 @@ def _chosen(
 
     # NumPy's and SciPy's BLAS threads would fight, so each core takes a model of its own.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        models = [*pool.map(fit, [*strengths][::-1])][::-1]  # the slowest first
-    return max(models, key=lambda model: scorer(model, *validation))
+        return list(pool.map(fit, strengths[::-1]))[::-1]  # the slowest starts first

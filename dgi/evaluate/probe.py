@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
@@ -10,7 +9,7 @@ from dgi.devices import seeded
 from dgi.matrices import as_array
 from dgi.settings import Training
 from dgi.train import train
-from dgi.typing import Features
+from dgi.typing import Features, Integers
 
 
 class _Classifier(nn.Module):
@@ -26,17 +25,11 @@ class _Classifier(nn.Module):
 
 
 def linear_probe(
-    vectors: Features,
-    labels: NDArray[np.int64],
-    train_rows: NDArray[np.int64],
-    test_rows: NDArray[np.int64],
-    seed: int = 0,
+    vectors: Features, labels: Integers, train_rows: Integers, test_rows: Integers, seed: int = 0
 ) -> float:
-    """Percent accuracy on `test_rows` of a linear layer, after 100 steps of Adam at 0.01."""
-    known, unknown = (
-        torch.tensor(as_array(part), dtype=torch.float32)
-        for part in (vectors[train_rows], vectors[test_rows])
-    )
+    """Return a linear layer's percent accuracy on `test_rows`, after 100 steps of Adam at 0.01."""
+    known = torch.tensor(as_array(vectors[train_rows]), dtype=torch.float32)
+    unknown = torch.tensor(as_array(vectors[test_rows]), dtype=torch.float32)
     classes, targets = np.unique(labels[train_rows], return_inverse=True)
     with seeded(seed, known.device):
         classifier = _Classifier(known.shape[1], len(classes))

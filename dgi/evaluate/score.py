@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import NDArray
 
-from dgi.typing import Features
+from dgi.typing import Features, Integers
 
 _RESAMPLES = 30
 
 
 @dataclass(frozen=True)
 class Score:
-    """`std` is the standard deviation of `runs`, and `split` says what those are."""
+    """One measure. `std` is the standard deviation of `runs`, and `split` says what those are."""
 
     name: str
     mean: float
@@ -27,33 +25,28 @@ class Score:
 
     @classmethod
     def of(cls, name: str, runs: Sequence[float], unit: str, split: str) -> "Score":
+        """Return the score whose mean and spread are those of `runs`."""
         runs = tuple(map(float, runs))
         return cls(name, float(np.mean(runs)), float(np.std(runs)), unit, split, runs)
 
     @classmethod
     def resampled(
-        cls, name: str, measure: Callable[[NDArray[Any]], float], items: int, split: str
+        cls, name: str, measure: Callable[[Integers], float], items: int, split: str
     ) -> "Score":
-        """In percent, of one test set. `measure` takes rows of it, the same for every score."""
+        """Return one test set's score in percent. `measure` takes rows, alike for every score."""
         draws = np.random.default_rng(0).integers(items, size=(_RESAMPLES, items))
         runs = tuple(float(measure(rows)) for rows in draws)
         split = f"{split}; spread over {_RESAMPLES} resamples"
-        return cls(
-            name,
-            float(measure(np.arange(items))),
-            float(np.std(runs)),
-            "percent",
-            split,
-            runs,
-            True,
-        )
+        whole = float(measure(np.arange(items)))
+        return cls(name, whole, float(np.std(runs)), "percent", split, runs, resamples=True)
 
     def __str__(self) -> str:
         digits = 1 if self.unit == "percent" or abs(self.mean) >= 10 else 3
         return f"{self.mean:.{digits}f} +/- {self.std:.{digits}f}"
 
 
-def unit_rows(vectors: Features) -> Any:
+def unit_rows(vectors: Features) -> Features:
+    """Return the rows scaled to length 1. A row of zeros stays as it is."""
     from sklearn.preprocessing import normalize
 
     units = normalize(vectors)
@@ -62,10 +55,11 @@ def unit_rows(vectors: Features) -> Any:
     return units
 
 
-def sample(count: int, size: int, seed: int) -> NDArray[np.int64]:
-    """Up to `size` different rows of `count`, in order."""
+def sample(count: int, size: int, seed: int) -> Integers:
+    """Draw up to `size` different rows of `count`, and return them in order."""
     return np.sort(np.random.default_rng(seed).choice(count, min(count, size), replace=False))
 
 
 def sampled(count: int, size: int, things: str, runs: int) -> str:
+    """Say what a score was measured on: all `count` things, or `runs` samples of `size`."""
     return f"{count:,} {things}" if count <= size else f"{runs} samples of {size:,} {things}"

@@ -1,7 +1,6 @@
 """L2-penalised logistic regressions on tall dense tables, where scikit-learn's is slow."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import torch
 from torch import Tensor
@@ -18,12 +17,13 @@ Map = Callable[[Tensor], Tensor]
 def solve(
     x: Tensor, outputs: int, loss: Map, curvature: float, strengths: Sequence[float]
 ) -> list[Map]:
-    """For each C, the affine map that minimises `loss(scores)` + |weights|² / 2C.
+    """Return, for each C, the affine map that minimises `loss(scores)` + |weights|² / 2C.
 
     Scores are [outputs, rows]. All Cs share each pass over `x`. It runs L-BFGS in coordinates where
     the loss is about equally curved in all directions, if that of one score has about `curvature`.
     """
-    centre, penalties = x.mean(0), 1 / torch.tensor(strengths)[:, None, None]
+    centre = x.mean(0)
+    penalties = 1 / torch.tensor(strengths)[:, None, None]
     x = pad(x - centre, (0, 1), value=1)
     values, axes = torch.linalg.eigh(matmul(x[:, :-1].T, x[:, :-1]).double())
     curvatures = curvature * values.float().clamp(min=0) + penalties
@@ -35,7 +35,8 @@ def solve(
     )
 
     def total() -> Tensor:
-        coordinates.grad, weights = None, (coordinates * scales) @ axes.T
+        coordinates.grad = None
+        weights = (coordinates * scales) @ axes.T
         scores = matmul(weights.flatten(0, 1), x.T).split(outputs)
         value = sum(map(loss, scores), (penalties * weights[..., :-1].square()).sum() / 2)
         value.backward()
@@ -43,8 +44,9 @@ def solve(
 
     optimiser.step(total)
     found = (coordinates.detach() * scales) @ axes.T
-    return [partial(_affine, w[:, :-1].T, w[:, -1] - w[:, :-1] @ centre) for w in found]
+    return [_uncentred(weights[:, :-1], weights[:, -1], centre) for weights in found]
 
 
-def _affine(weights: Tensor, bias: Tensor, rows: Tensor) -> Tensor:
-    return rows @ weights + bias
+def _uncentred(weights: Tensor, bias: Tensor, centre: Tensor) -> Map:
+    bias = bias - weights @ centre
+    return lambda rows: rows @ weights.T + bias

@@ -10,15 +10,18 @@ from dgi.estimators.embedder import Embedder
 from dgi.estimators.graph_estimator import pooled
 from dgi.graph import Preprocessor
 from dgi.matrices import as_array
+from dgi.recipes.recipe import Recipe
 from dgi.typing import Features
 
 
 class Probe:
-    """`paper` asks for the DGI authors' probe. Otherwise the labels and splits choose one."""
+    """The DGI authors' probe if the recipe says so, or the one that suits the labels and splits."""
 
-    def __init__(self, data: Dataset, name: str, seed: int, paper: bool) -> None:
-        self.data, self.name, self.seed, self.paper = data, name, seed, paper
-        self.labels, self.rows = data.labels, None
+    def __init__(self, recipe: Recipe, data: Dataset, seed: int) -> None:
+        self.recipe = recipe
+        self.data = data
+        self.seed = seed
+        self.rows = None
         self.level = None if data.level == "node" else data.level
         self.split = data.split(seed) if data.splits else None
         # Of a graph in a folder, only the labelled nodes' vectors need fit in memory.
@@ -26,15 +29,15 @@ class Probe:
             self.rows = np.concatenate(self.split)
             cuts = np.cumsum([len(rows) for rows in self.split[:2]])
             self.split = Split(*np.split(np.arange(len(self.rows)), cuts))
-            self.labels = data.labels[self.rows]
 
     def embedded(self, model: Embedder[Any, Any, Any]) -> Features:
+        """Return the model's vectors, [items, dim], for the nodes or graphs that are scored."""
         graph = self.data.graph
         ids = None if self.rows is None else [graph.ids[row] for row in self.rows]
         return model.embed(graph, ids, self.level).vectors
 
     def raw(self, preprocessor: Preprocessor) -> Features:
-        """The features as the model scales them, summed over each graph at that level."""
+        """Return those items' features as the model scales them. A graph's are its nodes' sum."""
         graph = preprocessor.apply(self.data.graph)
         features = preprocessor.scaled(graph, self.rows)
         if self.data.level == "node" or graph.sizes is None:
@@ -42,14 +45,15 @@ class Probe:
         return pooled([as_array(features)], graph.sizes, features.shape[1], mean=False)
 
     def __call__(self, vectors: Features) -> float:
-        """The test score."""
-        labels, split = self.labels, self.split
+        """Return the test score of `vectors`, in percent."""
+        labels = self.data.labels if self.rows is None else self.data.labels[self.rows]
+        split = self.split
         if split is None:
             return evaluate.nested_svm_probe(vectors, labels, self.seed).test
-        if self.paper:
+        if self.recipe.probe == "paper":
             return evaluate.linear_probe(vectors, labels, split.train, split.test, self.seed)
         if labels.ndim > 1:
             return evaluate.multilabel_probe(vectors, labels, split).test
-        if self.name.startswith("ogbg-"):
-            return evaluate.ogb_probe(vectors, labels, split, self.name).test
+        if self.recipe.dataset.lower().startswith("ogbg-"):
+            return evaluate.ogb_probe(vectors, labels, split, self.recipe.dataset.lower()).test
         return evaluate.logistic_probe(vectors, labels, split, self.data.metric).test

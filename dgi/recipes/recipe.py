@@ -4,21 +4,21 @@ import tomllib
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 from dgi.errors import DGIError, require_known
+from dgi.typing import Record
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """`model` holds arguments of the `method`, and `published` a paper's score in percent.
+    """What to fit and score. `model` holds the arguments of the estimator that `method` names.
 
-    An `inductive` fit never sees a validation or test node.
+    `published` is a paper's score in percent. An `inductive` fit sees no validation or test node.
     """
 
     name: str
     dataset: str
-    model: dict[str, Any] = field(default_factory=dict)
+    model: Record = field(default_factory=dict)
     published: float | None = None
     probe: str = "standard"
     inductive: bool = False
@@ -26,19 +26,18 @@ class Recipe:
 
 
 def read_recipe(name: str) -> Recipe:
-    """A built-in recipe, or the one in a file whose name ends in .toml."""
-    built_in = {
-        Path(file.name).stem: file for file in files(__package__).iterdir() if ".toml" in file.name
-    }
+    """Return a built-in recipe, or the one in a file whose name ends in .toml."""
     if name.lower().endswith(".toml"):
         content = Path(name).read_bytes()
     else:
+        packaged = files(__package__).iterdir()
+        built_in = {Path(file.name).stem: file for file in packaged if ".toml" in file.name}
         content = built_in[require_known("recipe", name.lower(), sorted(built_in))].read_bytes()
     try:
         entries = tomllib.loads(content.decode("utf-8-sig"))
     except ValueError as error:
         raise DGIError(f"{name} is not valid TOML: {error}") from error
-    kinds: dict[str, Any] = {
+    kinds: Record = {
         "dataset": str,
         "model": dict,
         "published": int | float,

@@ -5,7 +5,6 @@ import time
 from dataclasses import dataclass
 from functools import partial
 from statistics import fmean, pstdev
-from typing import Any
 
 from dgi.errors import DGIError, require_known
 from dgi.recipes.recipe import Recipe
@@ -37,35 +36,39 @@ class Result:
     seconds: float
 
 
-def run(recipe: Recipe, seeds: int = 1, output: PathLike | None = None, **overrides: Any) -> Result:
+def run(
+    recipe: Recipe, seeds: int = 1, output: PathLike | None = None, **overrides: object
+) -> Result:
     """Fit and probe with successive seeds. `output` gets the first seed's embeddings."""
     if seeds < 1:
         raise DGIError(f"seeds must be at least 1, not {seeds}")
     require_known("probe", recipe.probe, ["standard", "paper"])
     started = time.perf_counter()
     estimator, collections = METHODS[require_known("method", recipe.method, METHODS)]
-    first = (make := partial(estimator, **recipe.model | overrides))()
+    make = partial(estimator, **recipe.model | overrides)
+    first = make()
     choices = {name: (load, kind) for table, kind in collections for name, load in table.items()}
-    load, kind = choices[require_known("data set", recipe.dataset.lower(), choices)]
+    load, trial_class = choices[require_known("data set", recipe.dataset.lower(), choices)]
     # One worker at a time, since loading may fill a cache that they share.
-    trial, runs = kind(recipe, first.workers.in_turn(load)), list[dict[str, float]]()
+    trial = trial_class(recipe, first.workers.in_turn(load))
+    runs: list[dict[str, float]] = []
     for seed in range(first.settings.seed, first.settings.seed + seeds):
         runs.append(trial(partial(make, seed=seed), seed, None if runs else output))
         log.info("seed %d: %.1f%%", seed, runs[-1]["trained"])
-    scores = [one.pop("trained") for one in runs]
-    pairs = zip(scores, runs, strict=True)
+    gains = [result["trained"] - result["untrained"] for result in runs if "untrained" in result]
+    scores = [result.pop("trained") for result in runs]
     return Result(
         recipe=recipe.name,
         method=recipe.method,
         metric=trial.metric,
         unit="percent",
-        split=trial.split,
+        split=trial.data.protocol,
         mean=fmean(scores),
         std=pstdev(scores),
         seeds=seeds,
         scores=scores,
-        gains=[score - one["untrained"] for score, one in pairs if "untrained" in one],
-        baselines={name: fmean(one[name] for one in runs) for name in runs[0]},
+        gains=gains,
+        baselines={name: fmean(result[name] for result in runs) for name in runs[0]},
         published=recipe.published,
         seconds=time.perf_counter() - started,
     )

@@ -3,7 +3,8 @@
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -17,39 +18,47 @@ from dgi.estimators.devise import DeViSE, image_vectors
 from dgi.estimators.devise.backbones import IMAGE_MODEL
 from dgi.estimators.dgi import DGI
 from dgi.estimators.skipgram import SkipGram
-from dgi.graph import Preprocessor
+from dgi.graph import Graph, Preprocessor
 from dgi.io import read_embeddings
 from dgi.io.images import Images
 from dgi.recipes.probe import Probe
 from dgi.recipes.recipe import Recipe
 from dgi.sequences import Framing
-from dgi.typing import PathLike
+from dgi.typing import Features, PathLike
 
 Scores = dict[str, float]
+DataT = TypeVar("DataT")
 
 
-class Trial(ABC):
-    metric = "accuracy"
-    split: str
+@dataclass(eq=False)
+class Trial(ABC, Generic[DataT]):
+    """How a recipe is fitted and scored on one kind of data set."""
+
+    recipe: Recipe
+    data: DataT
+    metric: str = "accuracy"
 
     @abstractmethod
     def __call__(self, make: Callable[..., Any], seed: int, output: PathLike | None) -> Scores:
-        """Test scores, of which "trained" is the model's. `make` builds it, with any changes."""
+        """Return test scores. "trained" is the model's, which `make` builds with any changes."""
 
 
-class OnGraph(Trial):
-    def __init__(self, recipe: Recipe, data: Dataset) -> None:
-        self.recipe, self.data, self.split = recipe, data, data.protocol
-        self.paper = recipe.probe == "paper"
-        if self.paper and (data.level != "node" or data.labels.ndim > 1):
+@dataclass(eq=False)
+class OnGraph(Trial[Dataset]):
+    """Probes the vectors of nodes or graphs, beside the raw features and an untrained encoder."""
+
+    def __post_init__(self) -> None:
+        if self.recipe.probe != "paper":
+            self.metric = self.data.metric
+        elif self.data.level != "node" or self.data.labels.ndim > 1:
             raise DGIError("the probe 'paper' needs one class for each node")
-        self.metric = "accuracy" if self.paper else data.metric
 
     def __call__(self, make: Callable[..., Any], seed: int, output: PathLike | None) -> Scores:
         data = self.data
         seen = data.training_graph(seed) if self.recipe.inductive else data.graph
-        trained, untrained = make().fit(seen), make(steps=0).fit(seen)
-        probe = Probe(data, self.recipe.dataset.lower(), seed, self.paper)
+        trained = make().fit(seen)
+        untrained = make(steps=0).fit(seen)
+        probe = Probe(self.recipe, data, seed)
         if output:
             trained.export(data.graph, output, level=probe.level)
         # DeepWalk reads no features, so the baseline scales them as the default model does.
@@ -61,50 +70,51 @@ class OnGraph(Trial):
         }
 
 
-class OnRecordings(Trial):
-    def __init__(self, recipe: Recipe, data: Recordings) -> None:
-        self.data, self.split, self.seen = data, data.protocol, data.sequences
-        if recipe.inductive:
-            self.seen = data.sequences.select(data.sequences.ids[row] for row in data.split.train)
+class OnRecordings(Trial[Recordings]):
+    """Probes the vectors of recordings, beside their mean spectra and an untrained encoder."""
 
     def __call__(self, make: Callable[..., Any], seed: int, output: PathLike | None) -> Scores:
-        data, trained = self.data, make().fit(self.seen)
+        def probe(vectors: Features) -> float:
+            return evaluate.logistic_probe(vectors, self.data.labels, self.data.split).test
+
+        seen = sequences = self.data.sequences
+        if self.recipe.inductive:
+            seen = sequences.select(sequences.ids[row] for row in self.data.split.train)
+        trained = make().fit(seen)
         if output:
-            trained.export(data.sequences, output)
-        spectra = Framing.fit(self.seen, "spectrum")[0].apply(data.sequences)
-        vectors = {
-            "trained": trained.transform(data.sequences),
-            "raw": np.stack([frames.mean(0) for frames in spectra]),
-            "untrained": make(steps=0).fit(self.seen).transform(data.sequences),
-        }
+            trained.export(sequences, output)
+        spectra = Framing.fit(seen, "spectrum")[0].apply(sequences)
         return {
-            k: evaluate.logistic_probe(z, data.labels, data.split).test for k, z in vectors.items()
+            "trained": probe(trained.transform(sequences)),
+            "raw": probe(np.stack([frames.mean(0) for frames in spectra])),
+            "untrained": probe(make(steps=0).fit(seen).transform(sequences)),
         }
 
 
-class OnUnseenClasses(Trial):
-    def __init__(self, recipe: Recipe, data: ZeroShot) -> None:
-        self.data, self.split = data, data.protocol
+class OnUnseenClasses(Trial[ZeroShot]):
+    """Names the inputs of classes that training never saw, beside guessing the largest class."""
 
     def __call__(self, make: Callable[..., Any], seed: int, output: PathLike | None) -> Scores:
-        data, model, inputs = self.data, make(), self.data.inputs
-        frozen: Any = inputs
+        data = self.data
+        model = make()
+        inputs: Graph | Images | Embeddings = data.inputs
         if isinstance(inputs, Images) and not model.settings.fine_tune:
-            frozen, model = kept_vectors(inputs, model.backbone or IMAGE_MODEL), make(backbone=None)
+            inputs = kept_vectors(inputs, model.backbone or IMAGE_MODEL)
+            model = make(backbone=None)
         seen = np.isin(data.labels, data.seen)
         known, hidden = (np.where(side, data.labels, np.array(None)) for side in (seen, ~seen))
         unseen, sizes = np.unique(data.labels[~seen], return_counts=True)
-        model.fit(frozen, known, label_vectors=data.descriptions)
+        model.fit(inputs, known, label_vectors=data.descriptions)
         if output:
-            model.export(frozen, output)
+            model.export(inputs, output)
         return {
-            "trained": model.score(frozen, hidden, unseen)["hit@1"],
+            "trained": model.score(inputs, hidden, unseen)["hit@1"],
             "largest class": 100 * float(sizes.max() / sizes.sum()),
         }
 
 
 def kept_vectors(images: Images, backbone: str) -> Embeddings:
-    """A frozen backbone gives the same every time, and takes minutes, so the cache keeps them."""
+    """Return a frozen backbone's vectors. They take minutes and never vary, so they are cached."""
     _, folder = places("images")
     path = folder / f"{zlib.crc32(' '.join([backbone, *images.ids]).encode()):08x}.npz"
     if not path.exists():

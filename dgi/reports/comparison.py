@@ -11,24 +11,28 @@ from dgi.graph import Graph
 from dgi.graph.device import GraphSource
 from dgi.typing import Features
 
-TRAINED, UNTRAINED, RAW, NEIGHBOURS = "trained", "untrained", "raw features", "common neighbours"
-# Splits share most of their nodes, so a lead must also be large enough to matter.
-_LEAST_POINTS, _STANDARD_ERRORS = 0.3, 2
+TRAINED = "trained"
+UNTRAINED = "untrained"
+NEIGHBOURS = "common neighbours"
+_STANDARD_ERRORS = 2
+_LEAST_POINTS = 0.3  # splits share most of their nodes, so a lead must also be enough to matter
 
 
 @dataclass
 class Comparison:
-    """`scores[name][side]`. The first score decides the verdict."""
+    """`scores[name][side]` is a score of the model or a baseline. The first decides the verdict."""
 
     scores: dict[str, dict[str, Score]] = field(default_factory=dict)
 
     def add(self, side: str, scores: list[Score]) -> None:
+        """Record the scores of one side."""
         for score in scores:
             self.scores.setdefault(score.name, {})[side] = score
 
     @property
     def sides(self) -> list[str]:
-        return [*{side: None for row in self.scores.values() for side in row}]
+        """The names of the sides, in the order in which they first appear."""
+        return list(dict.fromkeys(side for row in self.scores.values() for side in row))
 
     @property
     def decisive(self) -> bool:
@@ -42,9 +46,10 @@ class Comparison:
         return any(_leads(row[NEIGHBOURS], row[TRAINED]) for row in rows)
 
     def verdict(self) -> tuple[bool, str]:
-        """Whether training added something, and that in words."""
+        """Return whether training added something, and a few sentences that say so."""
         name, row = next(iter(self.scores.items()))
-        trained, untrained = row[TRAINED], row[UNTRAINED]
+        trained = row[TRAINED]
+        untrained = row[UNTRAINED]
         figures = f"{name} is {trained.mean:.1f}%, against {untrained.mean:.1f}% untrained"
         helped = _leads(trained, untrained)
         if helped:
@@ -63,14 +68,14 @@ class Comparison:
 def sides(
     model: DGI, graph: Graph, source: GraphSource, vectors: Features
 ) -> Iterator[tuple[str, Features]]:
-    """Each side's vectors in turn. Raw features are as the model reads and scales them."""
+    """Yield each side's name and vectors. Raw features are as the model reads and scales them."""
     yield TRAINED, vectors
     yield UNTRAINED, model.clone(steps=0).fit_transform(graph)
-    yield RAW, source.preprocessor.scaled(source.graph)
+    yield "raw features", source.preprocessor.scaled(source.graph)
 
 
 def compare_links(model: DGI, holdout: Holdout) -> Comparison:
-    """`model` must have been fitted to `holdout.graph` alone."""
+    """Return each side's link scores. `model` must have been fitted to `holdout.graph` alone."""
     comparison = Comparison()
     source = model.prepare(holdout.graph)
     for side, vectors in sides(model, holdout.graph, source, model.transform(source)):
@@ -79,8 +84,9 @@ def compare_links(model: DGI, holdout: Holdout) -> Comparison:
     return comparison
 
 
-def _leads(one: Score, other: Score) -> bool:
-    """Runs are paired. The spread of resamples is itself a standard error."""
-    gaps = np.subtract(one.runs, other.runs)
-    error = gaps.std() if one.resamples else gaps.std(ddof=1) / len(gaps) ** 0.5
-    return bool(one.mean - other.mean > max(_LEAST_POINTS, _STANDARD_ERRORS * error))
+def _leads(score: Score, rival: Score) -> bool:
+    """Tell whether `score` is clearly the higher, given that the runs of the two are paired."""
+    gaps = np.subtract(score.runs, rival.runs)
+    # The spread of resamples is itself a standard error.
+    error = gaps.std() if score.resamples else gaps.std(ddof=1) / len(gaps) ** 0.5
+    return bool(score.mean - rival.mean > max(_LEAST_POINTS, _STANDARD_ERRORS * error))

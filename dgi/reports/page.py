@@ -19,9 +19,12 @@ from dgi.logs import quietly
 from dgi.reports.comparison import Comparison, compare_links, sides
 from dgi.reports.pictures import loss_curve, node_map
 from dgi.storage.atomic import atomic_write, check_outputs
-from dgi.typing import PathLike
+from dgi.typing import Integers, PathLike
 
-_PROBED_NODES, _SPLITS, _HELD_OUT = 5000, 5, 0.1
+_PROBED_NODES = 5000
+_SPLITS = 5
+_HELD_OUT_SHARE = 0.1
+_NO_VERDICT = "No verdict: there is too little to score on."
 
 
 def report(
@@ -39,7 +42,8 @@ def report(
     prepared it, if that is at hand.
     """
     check_outputs([path])
-    require_reportable(graph := as_graph(graph))
+    graph = as_graph(graph)
+    require_reportable(graph)
     from jinja2 import Environment, StrictUndefined
 
     source = source or model.prepare(graph)
@@ -49,6 +53,7 @@ def report(
     helped, verdict = comparison.verdict() if comparison.decisive else (False, _NO_VERDICT)
     if model.preprocessor_.structure is None and comparison.misses_links:
         verdict += " The features may say too little; try --structure always."
+    points, legend = node_map(embeddings, labels)
     template = files(__package__).joinpath("page.html").read_text("utf-8")
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     page = environment.from_string(template).render(
@@ -59,7 +64,8 @@ def report(
         remarks=remarks,
         comparison=comparison,
         curve=loss_curve(model.losses_),
-        map=node_map(embeddings, labels),
+        points=points,
+        legend=legend,
         by_label=labels is not None,
     )
     with atomic_write(path) as file:
@@ -67,10 +73,8 @@ def report(
     return verdict
 
 
-_NO_VERDICT = "No verdict: there is too little to score on."
-
-
 def require_reportable(graph: Graph) -> None:
+    """Fail if the graph is in a folder, since a report needs it in memory."""
     if graph.mapped:
         raise DGIError("a report needs the graph in memory; for a folder, use dgi evaluate")
 
@@ -83,12 +87,19 @@ def _compare(
     labels: Labels | None,
     links: Comparison | None,
 ) -> tuple[Comparison, list[str]]:
-    probes, rest, remarks = Comparison(), Comparison(), list[str]()
-    edges, rows, values = edge_rows(graph, embeddings), np.arange(graph.num_nodes), None
+    """Return the scores of every side, and remarks on those that could not be had as usual."""
+    probes = Comparison()
+    shapes = Comparison()  # clustering and geometry, which come last
+    remarks: list[str] = []
+    edges = edge_rows(graph, embeddings)
+    rows: Integers = np.arange(graph.num_nodes)
+    values = None
     if labels is not None:
-        known = np.flatnonzero((rows := matched(embeddings, labels.ids, "labelled nodes")) >= 0)
+        rows = matched(embeddings, labels.ids, "labelled nodes")
+        known = np.flatnonzero(rows >= 0)
         known = known[sample(len(known), _PROBED_NODES, 0)]
-        rows, values = rows[known], labels.values[known]
+        rows = rows[known]
+        values = labels.values[known]
     classes = values if values is not None and values.ndim == 1 else None
     for side, vectors in sides(model, graph, source, embeddings.vectors):
         try:
@@ -97,13 +108,13 @@ def _compare(
                 probes.add(side, evaluate.class_scores(vectors[rows], values, splits))
         except DGIError as error:
             remarks.append(f"The labels were not scored: {error}.")
-        rest.add(side, evaluate.cluster_scores(vectors[rows], classes))
-        rest.add(side, evaluate.geometry_scores(vectors, edges))
+        shapes.add(side, evaluate.cluster_scores(vectors[rows], classes))
+        shapes.add(side, evaluate.geometry_scores(vectors, edges))
     try:
         if links is None and not probes.scores:
-            holdout = evaluate.hold_out(graph, _HELD_OUT)
+            holdout = evaluate.hold_out(graph, _HELD_OUT_SHARE)
             links = compare_links(model.clone().fit(holdout.graph), holdout)
             remarks.append("Links were scored with a second model, which never saw those edges.")
     except DGIError as error:
         remarks.append(f"Links were not scored: {error}.")
-    return Comparison(probes.scores | (links.scores if links else {}) | rest.scores), remarks
+    return Comparison(probes.scores | (links.scores if links else {}) | shapes.scores), remarks

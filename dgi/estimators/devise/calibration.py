@@ -6,10 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from dgi.evaluate.zero_shot import harmonic_mean
 from dgi.methods import LabelEmbedding
 from dgi.ops import top_k
 
-_FOLDS, _PARTS, _TRIED = 3, 5, 101
+_FOLDS = 3
+_GROUPS = 5  # a fold hides one group of the labels
+_TRIED_PENALTIES = 101
 
 
 def seen_penalty(
@@ -18,38 +21,40 @@ def seen_penalty(
     labels: Tensor,
     fit: Callable[[Tensor, Tensor, Tensor], LabelEmbedding],
 ) -> float:
-    """What to take off a seen label's cosine, for the best harmonic mean in cross-validation.
+    """Return what to take off a seen label's cosine, for the best cross-validated harmonic mean.
 
     Each fold hides a fifth of the labels, and a fifth of the other labels' inputs, from `fit`.
     """
     if len(labels) < 3:
         return 0.0
-    leads, rights, hiddens = [], [], []
-    parts = torch.randperm(len(labels), device=labels.device) % _PARTS
+    folds = []
+    groups = torch.randperm(len(labels), device=labels.device) % _GROUPS
     for fold in range(_FOLDS):
-        hidden = parts == fold
-        held = hidden[targets] | (torch.rand_like(targets, dtype=torch.float32) < 1 / _PARTS)
+        hidden = groups == fold
+        held = hidden[targets] | (torch.rand_like(targets, dtype=torch.float32) < 1 / _GROUPS)
         if held.all():
             continue
         model = fit(inputs[~held], (~hidden).cumsum(0)[targets[~held]] - 1, labels[~hidden])
         with torch.no_grad():
-            queries, true = normalize(model.project(inputs[held])), targets[held]
-        sides = [side.nonzero()[:, 0] for side in (~hidden, hidden)]
-        (seen, one), (unseen, other) = (top_k(queries, labels[side], 1) for side in sides)
-        right = torch.where(hidden[true], sides[1][other[:, 0]], sides[0][one[:, 0]]) == true
-        # Each label counts alike, however many inputs it has.
-        shares = 1 / true.bincount()[true]
-        leads.append((seen - unseen)[:, 0])
-        rights.append(torch.stack([right * shares, shares]))
-        hiddens.append(hidden[true])
-    if not leads:
+            queries = normalize(model.project(inputs[held]))
+        true = targets[held]
+        seen, unseen = (side.nonzero()[:, 0] for side in (~hidden, hidden))
+        seen_cosines, best_seen = top_k(queries, labels[seen], 1)
+        unseen_cosines, best_unseen = top_k(queries, labels[unseen], 1)
+        # The best label of the true label's side is the answer, if that side wins.
+        answers = torch.where(hidden[true], unseen[best_unseen[:, 0]], seen[best_seen[:, 0]])
+        weights = 1 / true.bincount()[true]  # each label counts alike, however many inputs it has
+        leads = (seen_cosines - unseen_cosines)[:, 0]
+        folds.append((leads, answers == true, weights, hidden[true]))
+    if not folds:
         return 0.0
-    lead, (right, shares), hidden = torch.cat(leads), torch.cat(rights, 1), torch.cat(hiddens)
-    tried = torch.linspace(0, max(float(lead.max()), 0), _TRIED).tolist()
+    leads, is_right, weights, is_unseen = map(torch.cat, zip(*folds, strict=True))
 
-    def harmonic_mean(penalty: float) -> float:
-        kept = right * ((lead > penalty) != hidden)
-        a, b = (float(kept[s].sum() / shares[s].sum().clamp(min=1)) for s in (hidden, ~hidden))
-        return a * b / (a + b) if a * b else 0
+    def score(penalty: float) -> float:
+        hits = weights * (is_right & ((leads > penalty) != is_unseen))
+        sides = (is_unseen, ~is_unseen)
+        accuracies = (hits[side].sum() / weights[side].sum().clamp(min=1) for side in sides)
+        return harmonic_mean(*map(float, accuracies))
 
-    return float(max(tried, key=harmonic_mean))
+    penalties = torch.linspace(0, max(float(leads.max()), 0), _TRIED_PENALTIES).tolist()
+    return float(max(penalties, key=score))
