@@ -1,7 +1,7 @@
 """Validation scores of the default model with one part removed or replaced."""
 
 import argparse
-from functools import cache
+from functools import cache, partial
 from statistics import fmean
 from unittest.mock import patch
 
@@ -48,11 +48,11 @@ def random_axes(table, gains, count):
 
 def propagated(graph, seed):
     """The default's diffusion on all the scaled features, with no weights at all."""
-    view = View.of(graph, Scaling.fit(graph, "columns").apply(graph))
+    view = View.of(graph, Scaling.fit(graph.nodes, "columns").apply(graph.nodes))
     diffused = features = view.x - view.x.mean(0)
-    for _ in range(multiscale.HOPS):
+    for _ in range(multiscale.Constants.hops):
         diffused = product(view.adjacency.hop.symmetric, diffused).lerp(
-            features, multiscale._RESTART
+            features, multiscale.Constants.restart
         )
     return diffused.numpy()
 
@@ -63,7 +63,7 @@ VARIANTS = {
     "Training-free propagation": propagated,
     **{f"No {name} channel": without(name) for name in ("own", "context", "role", "mixed")},
     "Agreement fixed at 0.5": changed({"agreement": lambda *_: 0.5}),
-    "One hop, not five": changed({"HOPS": 1}),
+    "One hop, not five": changed({"Constants": partial(multiscale.Constants, hops=1)}),
     "Random axes, not principal ones": changed({"principal_axes": random_axes}),
     "No dropout": changed(dropout_rate=1e-9),
 }

@@ -54,7 +54,7 @@ def given(**options: object) -> dict[str, Any]:
 def refuse(names: Collection[str], reason: str) -> None:
     """If there are any `names` of options, fail with the first one's flag and `reason`."""
     if names:
-        flag = next(iter(names)).replace("_", "-").replace("types", "type")
+        flag = min(names).replace("_", "-").replace("types", "type")
         raise DGIError(f"--{flag} {reason}")
 
 

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from dgi.batches import RowBatches
 from dgi.devices import pick_device, seeded
 from dgi.errors import DGIError, require_known
-from dgi.matrices import as_array, checked_features
+from dgi.matrices import as_array, checked_features, from_tensor
 from dgi.methods import Method
 from dgi.mi import BOUNDS, NCE, SMILE, Bound, Contrast, Critic, Infomax, InfoNCE, Targets
 from dgi.settings import Training
@@ -99,7 +99,7 @@ def _normal_scores(name: str, values: ArrayLike) -> Tensor:
     from scipy.special import ndtri
     from scipy.stats import rankdata
 
-    values = values.detach().cpu() if isinstance(values, Tensor) else values
+    values = from_tensor(values)
     matrix = np.asarray(values)[:, None] if np.ndim(values) == 1 else values
     try:
         table = as_array(checked_features(matrix))

@@ -69,6 +69,8 @@ class Labels:
             found = exact_tokens(column.cells) if exact else _label_tokens(name, column)
             names = sorted(vocabulary(found))
             labelled = np.unique(owners[found.rows])
+            if not names:
+                raise DGIError(f"the label column {name!r} is blank")
             if not (exact or 2 <= len(names) <= MAX_CLASSES):
                 raise DGIError(
                     f"the labels in {name!r} have {len(names):,} different values; "

@@ -59,3 +59,10 @@ def test_a_split(write):
 )
 def test_descriptions_are_found_by_name(write, text):
     assert read_descriptions(write("about.csv", text)) == {"Fox": "small and red"}
+
+
+def test_blank_labels_and_a_misspelt_keyword_are_named():
+    with pytest.raises(DGIError, match="'label' is blank"):
+        read_labels({"id": ["a", "b"], "label": ["", ""]}, exact=True)
+    with pytest.raises(DGIError, match="did you mean 'delimiter'"):
+        read_labels({"id": ["a", "b"], "label": ["x", "y"]}, delimeter=",")

@@ -100,7 +100,8 @@ def _node_files(plan: ReadPlan, nodes: NodeChunk) -> list[str]:
 
 
 def _require_common_ids(plan: ReadPlan, census: Census, nodes: NodeChunk) -> None:
-    ids, listed = census.ids, census.listed
+    ids = census.ids
+    listed = census.listed
     path = plan.edges.table.path
     linked = census.is_source | census.is_target
     has_node = [rows >= 0 for rows in nodes.rows]
@@ -125,7 +126,8 @@ def _refuse_accidents(
     plan: ReadPlan, census: Census, nodes: NodeChunk, last_edges: Chunk, last_sources: Integers
 ) -> None:
     """Fail on ids that are probably no nodes: rows of totals, comments and misspellings."""
-    ids, listed = census.ids, census.listed
+    ids = census.ids
+    listed = census.listed
     only_source = ~census.is_target & (np.arange(len(ids)) >= listed)
     if only_source[last_sources[-1]] and (last_sources == last_sources[-1]).sum() == 1:
         id_checks.refuse_totals(last_edges, plan.edges.source)
@@ -141,7 +143,8 @@ def _refuse_accidents(
 
 
 def _describe_nodes(plan: ReadPlan, census: Census, nodes: NodeChunk) -> None:
-    ids, notes = census.ids, census.notes
+    ids = census.ids
+    notes = census.notes
     path = plan.edges.table.path
     linked = np.count_nonzero(census.is_source | census.is_target)
     blanks = ids.filter(pc.is_in(ids, pa.array(_LIKE_BLANKS, ids.type))).to_pylist()

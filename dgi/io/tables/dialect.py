@@ -50,6 +50,7 @@ class Dialects:
         paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
         self._values: dict[str, dict[Path | None, Any]] = {}
         for option, given in options.items():
+            require_known("option", option, self.NAMES)
             by_file = given if isinstance(given, Mapping) else {None: given}
             self._values[option] = values = {}
             for file, value in by_file.items():
