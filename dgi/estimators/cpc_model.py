@@ -129,5 +129,5 @@ def walk_contexts(
     patches_of = encoder.patch_lookup(source)
     for ends in nodes.split(max(_STEPS_AT_ONCE // (count * length), 1)):
         walks = sampler.walks(ends.repeat_interleave(count), length, uniform.repeat(len(ends), 1))
-        latents = patches_of(walks.flatten()).view(*walks.shape, -1)
+        latents = encoder.for_critic(patches_of(walks.flatten())).view(*walks.shape, -1)
         yield as_vectors(context(latents)[:, -1].unflatten(0, (len(ends), count)).mean(1))

@@ -22,6 +22,8 @@ class NeighbourhoodInfomax(Method):
         lookup = self.encoder.patch_lookup(batch.source, self.dropout.of_table)
         patches = lookup(torch.cat([batch.nodes[:, 0], batch.nodes[:, 1:].flatten()]))
         anchors, around = patches.tensor_split([count])
-        summaries = around.unflatten(0, (count, -1)).mean(1)  # [count, dim]
+        summaries = around.unflatten(0, (count, -1)).mean(1)  # [count, width]
         pairing = Targets(torch.arange(count, device=patches.device))
-        return Contrast(anchors - anchors.mean(0), summaries - summaries.mean(0), pairing)
+        anchors = self.encoder.for_critic(anchors - anchors.mean(0))
+        summaries = self.encoder.for_critic(summaries - summaries.mean(0))
+        return Contrast(anchors, summaries, pairing)

@@ -44,13 +44,17 @@ class Encoder(nn.Module, ABC):
     def patch_lookup(
         self, source: GraphSource, dropout: Callable[[Table], Table] | None = None
     ) -> Callable[[Tensor], Tensor]:
-        """Return a function from node numbers to their patches, [nodes, dim], for one step.
+        """Return a function from node numbers to their patches, [nodes, width], for one step.
 
         `dropout` is noise for an encoder that computes each patch from one row of features. This
         version has no use for it, as it encodes the whole graph.
         """
         patches = self(source.view())
         return lambda nodes: patches.index_select(0, nodes.to(patches.device))
+
+    def for_critic(self, patches: Tensor) -> Tensor:
+        """Return patches from `patch_lookup`, or means of them, at the width `output_dim`."""
+        return patches
 
     def stream(self, sweep: Sweep) -> Lazy:
         """Return the embeddings of the nodes that `sweep` wants.

@@ -159,11 +159,13 @@ class MultiScale(Encoder):
         def patches(nodes: Tensor) -> Tensor:
             table = source.features(nodes)
             weight = self.weight[:, self.channels["context"]]
-            projected = self._project(dropout(table) if dropout else table, weight)
-            # Critics are built for `dim`, which is known before the context's width is.
-            return pad(projected, (0, self.dim - projected.shape[1]))
+            return self._project(dropout(table) if dropout else table, weight)
 
         return patches
+
+    def for_critic(self, patches: Tensor) -> Tensor:
+        """Pad with zeros: critics are built for `dim`, before the context's width is known."""
+        return pad(patches, (0, self.dim - patches.shape[1]))
 
     def stream(self, sweep: Sweep) -> Lazy:
         unweighted = self._unweighted(sweep)

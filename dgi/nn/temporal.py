@@ -49,7 +49,8 @@ class AlongWalks(nn.Module):
     def forward(self, walks: NodeBatch) -> Tensor:
         """Return the patches of each walk's nodes, [walks, steps, dim]."""
         lookup = self.nodes.patch_lookup(walks.source, self.dropout.of_table)
-        return lookup(walks.nodes.flatten()).view(*walks.nodes.shape, -1)
+        patches = self.nodes.for_critic(lookup(walks.nodes.flatten()))
+        return patches.view(*walks.nodes.shape, -1)
 
 
 class Context(nn.Module):

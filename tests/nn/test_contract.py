@@ -27,7 +27,7 @@ def vectors(encoder, source, wanted=None):
 
 def test_patches_have_the_stated_width_and_a_gradient(fitted):
     encoder, source, _ = fitted
-    patches = encoder.patch_lookup(source)(torch.tensor([3, 5, 3]))
+    patches = encoder.for_critic(encoder.patch_lookup(source)(torch.tensor([3, 5, 3])))
     assert patches.shape == (3, encoder.output_dim(source)) == (3, 20)
     torch.testing.assert_close(patches[0], patches[2])
     patches.square().sum().backward()
