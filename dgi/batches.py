@@ -27,6 +27,10 @@ class Batches(ABC):
     def __call__(self, number: int) -> object:
         """Return the batch with that number."""
 
+    def hold_out(self) -> object:
+        """Keep some data out of all batches from now on, and return it as one, or return None."""
+        return None
+
     def chosen(self, number: int) -> Integers:
         """Return the items of the batch with that number, [size]."""
         epoch, place = divmod(number, self.per_epoch)

@@ -47,6 +47,18 @@ def stacked(matrices: Sequence[Features]) -> Features:
     return np.vstack(matrices)
 
 
+def side_by_side(optional: Sequence[Features | None], rows: int) -> Features:
+    """Join blocks of columns with so many rows. The result is sparse if any block is."""
+    blocks = [block for block in optional if block is not None and block.shape[1]]
+    if len(blocks) == 1:
+        return blocks[0]
+    if any(map(sp.issparse, blocks)):
+        return sp.hstack([sp.csr_array(block) for block in blocks], format="csr")
+    dtype = np.result_type(np.float32, *{block.dtype for block in blocks})
+    table = np.empty((rows, sum(block.shape[1] for block in blocks)), dtype, order="F")
+    return np.concatenate(blocks, 1, out=table) if blocks else table
+
+
 def compact(features: Features, sparse_below: float = _SPARSE_BELOW) -> Features:
     """Return the matrix as sparse if its share of non-zeros is below `sparse_below`, or dense."""
     rows, width = features.shape

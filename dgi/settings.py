@@ -69,7 +69,7 @@ class Settings(Training):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_known("use of structure", self.structure, ["if-needed", "always"])
+        require_known("use of structure", self.structure, ["if-needed", "always", "never"])
         require_known("kind of negatives", self.negatives, ["corrupted", "other-graph", "batch"])
 
 
@@ -78,10 +78,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         "scaling": "columns",
         "encoder": "multiscale",
         "corruption": "dropout",
-        "dropout_rate": 0.3,
+        "dropout_rate": 0.5,
         "critic": "cosine",
         "bound": "infonce",
-        "temperature": 0.2,
+        "temperature": 0.5,
         "batch_size": 512,
         "max_steps": 50,
     },

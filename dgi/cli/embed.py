@@ -23,7 +23,8 @@ def embed(
     ] = None,
     dim: Annotated[int | None, Option(help="Width of the embeddings.")] = None,
     structure: Annotated[
-        str | None, Option(help="When to make features from the edges.", metavar="if-needed|always")
+        str | None,
+        Option(help="When to use each node's position.", metavar="if-needed|always|never"),
     ] = None,
     steps: options.Steps = None,
     batch_size: Annotated[int | None, Option(help="Train on samples of this many nodes.")] = None,

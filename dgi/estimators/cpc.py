@@ -27,7 +27,7 @@ from dgi.estimators.cpc_model import (
 from dgi.estimators.embedder import VectorChunks
 from dgi.estimators.graph_estimator import GraphEstimator, by_id, require_room_to_train
 from dgi.estimators.parts import Parts, copy_parts
-from dgi.graph import Graph, GraphLike, Preprocessor, as_graph, is_graph
+from dgi.graph import Graph, GraphLike, as_graph, is_graph
 from dgi.graph.device import GraphSource, RandomWalks
 from dgi.io.sequence_files import SequencesLike, sequences_from
 from dgi.methods import PredictiveCoding
@@ -142,8 +142,8 @@ class CPC(GraphEstimator[CPCSettings, PredictiveCoding, Input], kind="CPC"):
     def _graph_settings(self) -> CPCSettings:
         return self._settings_for("walks")
 
-    def _fit_preprocessor(self, graph: Graph, settings: CPCSettings) -> tuple[Preprocessor, Graph]:
-        return Preprocessor.fit(graph)
+    def _preprocessing(self, settings: CPCSettings) -> Record:
+        return {"scaling": "columns", "structure": "if-needed", "dim": settings.latent_dim}
 
     def _new_model(
         self, settings: CPCSettings, source: GraphSource
@@ -225,7 +225,7 @@ class CPC(GraphEstimator[CPCSettings, PredictiveCoding, Input], kind="CPC"):
         if "framing" in record:
             self.framing_ = Framing(**record["framing"])
             return assemble(self.settings_, own, prod(self.framing_.shape))
-        self._restore_preprocessor(record, tensors, "columns")
+        self._restore_preprocessor(record, tensors)
         self.context_walks_ = record["context_walks"]
         model = assemble(self.settings_, own, self.preprocessor_.width)
         self._encoder_of(model).set_constants(record["encoder_constants"])

@@ -29,7 +29,7 @@ from dgi.estimators.graph_estimator import (
 )
 from dgi.estimators.objectives import Model, objective_for
 from dgi.estimators.parts import SCORING, Parts, Registries, copy_parts
-from dgi.graph import Graph, GraphLike, Preprocessor, as_graph
+from dgi.graph import Graph, GraphLike, as_graph
 from dgi.graph.device import GraphSource, WholeGraph
 from dgi.nn import CORRUPTIONS, ENCODERS, READOUTS, Encoder, FeatureDropout, as_encoder
 from dgi.settings import AUTO_WITH_PAPERS_PARTS, CUSTOM, PRESETS, Settings, Training
@@ -110,7 +110,10 @@ class DGI(GraphEstimator[Settings, Model, "GraphLike | GraphSource"], kind="DGI"
         checkpoint: PathLike | None = None,
         resume: bool = False,
     ) -> Self:
-        """Train a fitted model for `steps` more, with all that `fit` measured unchanged."""
+        """Refresh a fitted model on a graph, in the same space, and train it for `steps` more.
+
+        Positions follow the graph's edges. All else that `fit` measured stays as it is.
+        """
         source = self.prepare(graph)
         require_edges(source.graph)
         training = {field.name: getattr(self.settings, field.name) for field in fields(Training)}
@@ -125,12 +128,14 @@ class DGI(GraphEstimator[Settings, Model, "GraphLike | GraphSource"], kind="DGI"
         parts = [getattr(old, name) for name in objective.parts]
         model = objective.method(old.encoder, *parts, old.infomax)
         saved = self._open_checkpoint(checkpoint, resume)
+        source.update(source.prepared.refreshed(settings.seed))
         with seeded(seed, self.device):
             source.load(model.encoder.dense_features)
             this_run = replace(settings, steps=steps, seed=seed)
             self.losses_ = self._train_on_graph(model, source, this_run, saved)
         self.model_ = model
         self.settings_ = settings
+        self.preprocessor_ = source.preprocessor
         return self
 
     def __repr__(self) -> str:
@@ -178,8 +183,14 @@ class DGI(GraphEstimator[Settings, Model, "GraphLike | GraphSource"], kind="DGI"
     def _graph_settings(self) -> Settings:
         return self._resolve(self.given, self.parts)
 
-    def _fit_preprocessor(self, graph: Graph, settings: Settings) -> tuple[Preprocessor, Graph]:
-        return Preprocessor.fit(graph, settings.scaling, settings.structure)
+    def _preprocessing(self, settings: Settings) -> Record:
+        encoder = _declared_encoder(settings.encoder, self.parts)
+        return {
+            "scaling": settings.scaling,
+            "structure": settings.structure,
+            "dim": getattr(self.parts.get("encoder"), "dim", settings.dim),
+            "position_channel": getattr(encoder, "position_channel", False),
+        }
 
     def _new_model(self, settings: Settings, source: GraphSource) -> tuple[Model, Settings]:
         own = self._copied_parts()
@@ -230,16 +241,19 @@ class DGI(GraphEstimator[Settings, Model, "GraphLike | GraphSource"], kind="DGI"
         return VectorChunks([str(place) for place in range(len(sizes))], dim, iter([vectors]))
 
     def _restore(self, record: Record, tensors: dict[str, Tensor]) -> Model:
-        self._restore_preprocessor(record, tensors, self.settings_.scaling)
+        self._restore_preprocessor(record, tensors)
         model = _assemble(self.settings_, self._copied_parts(), self.preprocessor_.width, None)
         model.encoder.set_constants(record["encoder_constants"])
         return model
 
 
-def _objective(encoder_name: str, parts: Record) -> str:
-    """Return the objective that an encoder, or its class, asks for before it is built."""
-    encoder = parts["encoder"] if "encoder" in parts else ENCODERS.get(encoder_name)
-    return getattr(encoder, "objective", Encoder.objective)
+def _declared_encoder(name: str, parts: Record) -> object:
+    """Return what tells of an encoder before it is built: the user's own, or else its class."""
+    return parts["encoder"] if "encoder" in parts else ENCODERS.get(name)
+
+
+def _objective(name: str, parts: Record) -> str:
+    return getattr(_declared_encoder(name, parts), "objective", Encoder.objective)
 
 
 def _assemble(settings: Settings, own: Record, features: int, graph: Graph | None) -> Model:

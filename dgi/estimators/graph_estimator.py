@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +18,13 @@ from dgi.devices import seeded
 from dgi.errors import DGIError
 from dgi.estimators.base import ModelT, SettingsT
 from dgi.estimators.embedder import Embedder, InputT, VectorChunks, as_vectors, joined
-from dgi.graph import Graph, GraphLike, Preprocessor
+from dgi.graph import Graph, GraphLike
 from dgi.graph.device import GraphSource, Sweep
+from dgi.graph.preprocessor import PreparedGraph, Preprocessor
 from dgi.memory import require_memory
 from dgi.nn import Encoder
 from dgi.train import Checkpoint
+from dgi.train.validation import unless_it_does_harm
 from dgi.typing import Ids, Integers, PathLike, Record, Vectors
 
 log = logging.getLogger(__name__)
@@ -41,12 +43,14 @@ class GraphEstimator(Embedder[SettingsT, ModelT, InputT]):
     ) -> GraphSource:
         """Train from the start. The result stands for `graph` in `embed`, already prepared."""
         require_edges(graph)
+        saved = self._open_checkpoint(checkpoint, resume)
+        # A run goes on with the defaults that it started with.
+        defaults = saved.record.get("defaults", {}) if saved else {}
         settings = self._graph_settings()
+        settings = replace(settings, **{k: v for k, v in defaults.items() if k not in self.given})
         if settings.steps != 0:
             log.info("fitting %r to %r on %s", self, graph, self.device)
-        saved = self._open_checkpoint(checkpoint, resume)
-        preprocessor, graph = self._fit_preprocessor(graph, settings)
-        source = GraphSource(graph, preprocessor, self.device)
+        source = GraphSource(self._preprocess(graph, settings, saved), self.device)
         with seeded(settings.seed, self.device):
             model, settings = self._new_model(settings, source)
             encoder = self._encoder_of(model)
@@ -58,7 +62,7 @@ class GraphEstimator(Embedder[SettingsT, ModelT, InputT]):
             losses = self._train_on_graph(model, source, settings, saved)
             encoder.calibrate(source)
         self.workers.follow(model)
-        self.preprocessor_ = preprocessor
+        self.preprocessor_ = source.preprocessor
         self._keep(model, losses, settings)
         return source
 
@@ -66,7 +70,7 @@ class GraphEstimator(Embedder[SettingsT, ModelT, InputT]):
         """Give a graph the features that the fitted model reads, once for several calls."""
         self._require_fitted()
         if not isinstance(graph, GraphSource):
-            return GraphSource(self.preprocessor_.apply(graph), self.preprocessor_, self.device)
+            return GraphSource(self.preprocessor_.apply(graph), self.device)
         if graph.preprocessor is not self.preprocessor_ or graph.device != self.device:
             raise DGIError("the graph was prepared for another fit or device; pass it as it was")
         return graph
@@ -76,8 +80,8 @@ class GraphEstimator(Embedder[SettingsT, ModelT, InputT]):
         """Return the settings for a new fit to a graph."""
 
     @abstractmethod
-    def _fit_preprocessor(self, graph: Graph, settings: SettingsT) -> tuple[Preprocessor, Graph]:
-        """Call `Preprocessor.fit` as the settings ask."""
+    def _preprocessing(self, settings: SettingsT) -> Record:
+        """Return the keywords for `Preprocessor.fit`."""
 
     @abstractmethod
     def _new_model(self, settings: SettingsT, source: GraphSource) -> tuple[ModelT, SettingsT]:
@@ -89,6 +93,16 @@ class GraphEstimator(Embedder[SettingsT, ModelT, InputT]):
     @abstractmethod
     def _batches(self, model: ModelT, source: GraphSource, settings: SettingsT) -> Batches: ...
 
+    def _preprocess(
+        self, graph: Graph, settings: SettingsT, saved: Checkpoint | None
+    ) -> PreparedGraph:
+        keywords = self._preprocessing(settings)
+        if not (saved and saved.state and "preprocessor" in saved.record):
+            return Preprocessor.fit(graph, seed=settings.seed, **keywords)
+        if saved.record["preprocessor"] is None:
+            return Preprocessor.fit_format_1(graph, keywords["scaling"], keywords["structure"])
+        return _restored_preprocessor(saved.record["preprocessor"], saved.state).apply(graph)
+
     def _train_on_graph(
         self, model: ModelT, source: GraphSource, settings: SettingsT, saved: Checkpoint | None
     ) -> list[float]:
@@ -96,14 +110,25 @@ class GraphEstimator(Embedder[SettingsT, ModelT, InputT]):
             model.eval()
             return []
         batches = self._batches(model, source, settings)
+        validates = saved.record.get("validates", True) if saved else True
         if saved:
-            run = self._run_description(settings, graph=source.graph.digest(), batch=batches.size)
-            saved.describe(run, encoder_constants=self._encoder_of(model).get_constants())
+            record, tensors = _preprocessor_state(source.preprocessor)
+            saved.describe(
+                self._run_description(settings, graph=source.graph.digest(), batch=batches.size),
+                tensors,
+                preprocessor=record,
+                encoder_constants=self._encoder_of(model).get_constants(),
+                defaults={k: v for k, v in asdict(settings).items() if k not in self.given},
+                validates=validates,
+            )
         settings = self._in_steps(settings, batches)
+        held_out = None
         if settings.steps is None:
             epoch = min(batches.per_epoch, batches.patience_steps)
             settings = replace(settings, patience=settings.patience * epoch)
-        return self._train(model, batches, settings, saved)
+            held_out = batches.hold_out() if validates else None
+        with unless_it_does_harm(model, held_out):
+            return self._train(model, batches, settings, saved)
 
     @torch.no_grad()
     def _node_vectors(
@@ -117,16 +142,23 @@ class GraphEstimator(Embedder[SettingsT, ModelT, InputT]):
         yield from map(as_vectors, sweep.chunks(encoder.stream(sweep)))
 
     def _statistics(self) -> tuple[Record, dict[str, Tensor]]:
-        record, arrays = self.preprocessor_.state()
+        record, tensors = _preprocessor_state(self.preprocessor_)
         record["encoder_constants"] = self._encoder_of(self.model_).get_constants()
-        return record, {name: torch.from_numpy(array) for name, array in arrays.items()}
+        return record, tensors
 
-    def _restore_preprocessor(
-        self, record: Record, tensors: dict[str, Tensor], scaling: str
-    ) -> None:
-        names = [name for name in tensors if name.startswith("scaling.")]
-        arrays = {name: tensors.pop(name).numpy() for name in names}
-        self.preprocessor_ = Preprocessor.restore(record, arrays, scaling)
+    def _restore_preprocessor(self, record: Record, tensors: dict[str, Tensor]) -> None:
+        self.preprocessor_ = _restored_preprocessor(record, tensors)
+
+
+def _preprocessor_state(preprocessor: Preprocessor) -> tuple[Record, dict[str, Tensor]]:
+    record, arrays = preprocessor.state()
+    return record, {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+
+def _restored_preprocessor(record: Record, tensors: dict[str, Tensor]) -> Preprocessor:
+    """Return the preprocessor, and take its tensors out of `tensors`."""
+    names = [name for name in tensors if name.startswith(("scaling.", "ranges.", "positions."))]
+    return Preprocessor.restore(record, {name: tensors.pop(name).numpy() for name in names})
 
 
 def by_id(

@@ -9,7 +9,6 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from dgi.errors import DGIError, few, require_unchanged
@@ -20,11 +19,14 @@ from dgi.features.kinds import MAX_CATEGORIES, VECTOR_SEPARATOR, holds_float_lis
 from dgi.features.numbers import Numbers, numbers, plain_numbers
 from dgi.features.sentences import sentence_vectors, text_fingerprint
 from dgi.features.tokens import flag_matrix, pieces, tokens, vocabulary
+from dgi.matrices import side_by_side
 from dgi.typing import Features, Record
 
 log = logging.getLogger(__name__)
 
 MAX_WORDS = 8192
+# A column so named holds what is to be predicted or, in Gephi's files, a name to display.
+LABEL_NAMES = ("label", "labels", "class")
 _FLAGGED = ("category", "tags", "text")
 
 
@@ -77,16 +79,18 @@ class Encoding:
     fields: tuple[Field, ...]
 
     @classmethod
-    def fit(cls, attributes: Attributes) -> tuple[Encoding, Features]:
+    def fit(cls, attributes: Attributes, with_labels: bool = False) -> tuple[Encoding, Features]:
         """Return the encoding that suits these columns, and their features, [rows, features]."""
         fields = []
         blocks = []
         for name, column in attributes.columns.items():
+            if name.casefold() in LABEL_NAMES and not (column.kind or with_labels):
+                column = replace(column, kind="unused")
             with in_column(name):
                 field, block = _fitted(name, column, attributes.text_model)
             fields.append(field)
             blocks.append(block)
-        return cls(tuple(fields)), _side_by_side(blocks, attributes.rows)
+        return cls(tuple(fields)), side_by_side(blocks, attributes.rows)
 
     def apply(self, attributes: Attributes) -> Features:
         """Return [rows, features]. Columns go by name; extra ones and new tokens are ignored."""
@@ -98,7 +102,7 @@ class Encoding:
         for field in self.used:
             with in_column(found[field.name]):
                 blocks.append(_encoded(field, attributes.columns[found[field.name]]))
-        return _side_by_side(blocks, attributes.rows)
+        return side_by_side(blocks, attributes.rows)
 
     @property
     def used(self) -> list[Field]:
@@ -126,6 +130,11 @@ class Encoding:
         """Whether the features are the cells themselves, whatever rows it was fitted to."""
         as_they_are = ("number", "boolean", "date", "vector")
         return all(field.kind in as_they_are and not field.blanks for field in self.used)
+
+    def spans(self) -> dict[Field, slice]:
+        """Return the features that each used field gives."""
+        ends = np.cumsum([0, *(len(field.feature_names) for field in self.used)]).tolist()
+        return dict(zip(self.used, map(slice, ends[:-1], ends[1:]), strict=True))
 
     def describe(self) -> list[str]:
         """Return a line for each way in which columns are read."""
@@ -270,14 +279,3 @@ def _vectors(column: Column, width: int = 0) -> Features:
     block[has_list] = values.reshape(-1, max(width, 1))
     refuse(cells, ~np.isfinite(block).all(1), "has a number that is blank or not finite")
     return block
-
-
-def _side_by_side(optional: Sequence[Features | None], rows: int) -> Features:
-    blocks = [block for block in optional if block is not None and block.shape[1]]
-    if len(blocks) == 1:
-        return blocks[0]
-    if any(map(sp.issparse, blocks)):
-        return sp.hstack([sp.csr_array(block) for block in blocks], format="csr")
-    dtype = np.result_type(np.float32, *{block.dtype for block in blocks})
-    table = np.empty((rows, sum(block.shape[1] for block in blocks)), dtype, order="F")
-    return np.concatenate(blocks, 1, out=table) if blocks else table

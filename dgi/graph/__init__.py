@@ -1,4 +1,4 @@
-"""Graphs, and what a model learns about their features. Only `device` imports torch."""
+"""Graphs, and what a model learns about them. The names here need no torch."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -7,7 +7,6 @@ from dgi.graph.convert import GraphLike, as_graph, edge_matrix, is_graph
 from dgi.graph.edges import Edges
 from dgi.graph.graph import Graph, GraphColumns
 from dgi.graph.nodes import NodeFeatures
-from dgi.graph.preprocessor import Preprocessor
 
 __all__ = [
     "Edges",
@@ -16,7 +15,6 @@ __all__ = [
     "GraphLike",
     "Hop",
     "NodeFeatures",
-    "Preprocessor",
     "Sweep",
     "View",
     "as_graph",

@@ -12,6 +12,8 @@ from dgi.errors import DGIError
 from dgi.matrices import from_tensor
 from dgi.typing import Floats, Index, Integers
 
+_EDGES_AT_ONCE = 1 << 22
+
 
 @dataclass(frozen=True, eq=False)
 class Edges:
@@ -89,6 +91,43 @@ class Edges:
         if isinstance(rows, slice):
             return slice(self.offsets[rows.start], self.offsets[rows.stop])
         return ranges(self.offsets[rows], self.degree(rows))
+
+    def chunks(self) -> list[slice]:
+        """Cut the nodes into runs with a bounded number of edges into each."""
+        marks = np.arange(_EDGES_AT_ONCE, len(self.sources), _EDGES_AT_ONCE)
+        cuts = self.offsets.searchsorted(marks.astype(self.offsets.dtype))
+        ends = np.unique(np.r_[0, cuts, self.num_nodes]).tolist()
+        return list(map(slice, ends[:-1], ends[1:]))
+
+    def rows_as_scipy(self, rows: slice) -> sp.csr_array:
+        """Return the weights of the edges into a run of nodes, [rows, nodes]."""
+        entries = self.entries(rows)
+        sources = self.checked(self.sources[entries])
+        weights = np.ones(len(sources)) if self.weights is None else self.weights[entries]
+        offsets = self.offsets[rows.start : rows.stop + 1] - self.offsets[rows.start]
+        if len(sources) < 2**31:  # or SciPy would widen the sources to match
+            offsets = offsets.astype(sources.dtype)
+        return sp.csr_array((weights, sources, offsets), (len(offsets) - 1, self.num_nodes))
+
+    def sample(self, count: int, random: np.random.Generator) -> Integers:
+        """Return `count` random edges, or all if that is no more: [2, edges], sources first."""
+        entries = np.arange(min(count, len(self.sources)))
+        if count < len(self.sources):
+            entries = np.unique(random.integers(len(self.sources), size=count))
+        targets = self.offsets.searchsorted(entries.astype(self.offsets.dtype), "right") - 1
+        return np.stack([self.checked(self.sources[entries]), targets])
+
+    def random_neighbours(self, nodes: Integers, random: np.random.Generator) -> Integers:
+        """Return one source of an edge into each node, or the node itself if it has none."""
+        degree = self.degree(nodes)
+        entries = self.offsets[nodes] + random.integers(np.maximum(degree, 1))
+        return np.where(degree > 0, self.checked(self.sources.take(entries, mode="clip")), nodes)
+
+    def checked(self, nodes: Integers) -> Integers:
+        """Return node numbers that may come from a file. The kernels check no index."""
+        if len(nodes) and not 0 <= nodes.min() <= nodes.max() < self.num_nodes:
+            raise DGIError("an edge names a node that the graph lacks; its files are damaged")
+        return nodes
 
     def components(self, rows: Integers) -> Edges:
         """Return the edges among `rows`, which are runs of nodes that no edge leaves."""

@@ -15,6 +15,8 @@ from dgi.ids import as_names, require_distinct, rows_named
 from dgi.matrices import checked_features, stacked
 from dgi.typing import Features, Flags, Integers
 
+_LEAST_SAMPLED_ROWS = 256
+
 
 @dataclass(frozen=True, eq=False)
 class NodeFeatures:
@@ -91,6 +93,15 @@ class NodeFeatures:
         table_rows = np.cumsum(~self.featureless) - 1
         attributes = self.attributes.take(table_rows[rows[~featureless]])
         return NodeFeatures.from_attributes(attributes, featureless)
+
+    def sample_rows(self, values: int = 1 << 19) -> Integers:
+        """Return random rows that are not placeholders, with about so many values."""
+        count = len(self.featureless)
+        wanted = max(values * count // max(self.values.size, 1), _LEAST_SAMPLED_ROWS)
+        listed = np.flatnonzero(~self.featureless)
+        if len(listed) <= wanted:
+            return listed
+        return np.sort(np.random.default_rng(0).choice(listed, wanted, replace=False))
 
     def encoded_as(self, encoding: Encoding) -> NodeFeatures:
         """Return the features that a model's encoding makes of the same columns."""

@@ -4,26 +4,47 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from dgi.errors import DGIError
 from dgi.features import Encoding
+from dgi.graph.column_weights import with_junk_turned_down
 from dgi.graph.convert import GraphLike, as_graph
+from dgi.graph.drift import without_drifted_columns
 from dgi.graph.graph import Graph, GraphColumns
+from dgi.graph.nodes import NodeFeatures
+from dgi.graph.position import Placement, Positions, Walker, check_positions, hash_ids
+from dgi.graph.ranges import Ranges
 from dgi.graph.scaling import Scaling, has_features
 from dgi.graph.structure import Structure
-from dgi.typing import Features, Floats, Index, Record
+from dgi.matrices import side_by_side
+from dgi.typing import Features, Index, Record
 
 log = logging.getLogger(__name__)
+
+Arrays = Mapping[str, NDArray[Any]]
+
+# Beside features, positions are kept if they predict held-out edges at least this well.
+_LEAST_AUC = 0.56
+_MOST_POSITION_COLUMNS = 448
+# Their share of the vectors' columns: with no features, beside a few, and beside many.
+_POSITION_SHARES = (7 / 8, 3 / 4, 1 / 4)
+_MANY_FEATURES = 128
+# As features of the paper's encoders, their rows are this long beside the others' 1.
+_LENGTH_AS_FEATURES = 2.0
+_LEAST_ROOM_AS_FEATURES = 128
 
 
 @dataclass(frozen=True)
 class Preprocessor:
-    """Turns a graph's columns into a model's features, in three steps.
+    """Turns a graph into a model's input, in four steps.
 
-    `encoding` makes numbers of a table's cells, `structure` adds features from the edges, and
-    `scaling` removes the units. `apply` takes the first two. `scaled` takes the last, for any rows,
-    so that a graph in a folder is never held whole.
+    `encoding` makes numbers of a table's cells, `structure` adds roles from the edges, `scaling`
+    removes the units, and `positions` says where each node lies in the graph.
     """
 
     columns: GraphColumns
@@ -31,34 +52,89 @@ class Preprocessor:
     encoding: Encoding | None
     structure: Structure | None
     scaling: Scaling
+    useful_features: int = 0  # how many of the graph's own features may say something
+    positions: Positions | None = None
+    # For an encoder with no channel for them, positions of this length follow the features.
+    position_length: float = 0.0
 
     @classmethod
     def fit(
-        cls, graph: Graph, scaling: str = "columns", structure: str = "if-needed"
-    ) -> tuple[Preprocessor, Graph]:
-        """Return the preprocessor for `graph`, and what its `apply` makes of that graph."""
-        encoding = graph.nodes.encoding
-        from_edges = None
-        if not has_features(graph.nodes):
+        cls,
+        graph: Graph,
+        scaling: str = "columns",
+        structure: str = "if-needed",
+        dim: int = 512,
+        position_channel: bool = False,
+        seed: int = 0,
+    ) -> PreparedGraph:
+        """Fit a preprocessor for vectors of width `dim`, and return the graph as it prepares it.
+
+        `position_channel` says that the encoder takes positions apart from the features.
+        """
+        featured = has_features(graph.nodes)
+        if not featured:
             log.warning(
                 "no feature tells the nodes apart, so features come from the graph's structure"
             )
-            encoding = Encoding(())
-            from_edges = Structure.fit(graph, beside=False)
-        elif structure == "always":
-            from_edges = Structure.fit(graph, beside=True)
-        if from_edges is not None:
-            graph = from_edges.apply(graph)
-        fitted = Scaling.fit(graph.nodes, scaling)
-        return cls(graph.columns, graph.directed, encoding, from_edges, fitted), graph
+        encoding = graph.nodes.encoding if featured else Encoding(())
+        roles = None
+        if structure == "always" or not featured:
+            roles = Structure(graph.directed, beside=featured)
+            graph = roles.apply(graph)
+        # The graphs of a list share no nodes, so they have no common space to lie in.
+        may_place = structure != "never" and graph.sizes is None and bool(roles or position_channel)
+        useful = 0
+        if featured:
+            fitted, useful = with_junk_turned_down(graph, Scaling.fit(graph.nodes, scaling))
+        elif may_place and not has_features(graph.nodes):  # as in a ring, where all play one role
+            fitted = Scaling("columns", None, *np.zeros((2, graph.features.shape[1])))
+        else:
+            fitted = Scaling.fit(graph.nodes, "columns" if may_place else scaling)
+        preprocessor = cls(graph.columns, graph.directed, encoding, roles, fitted, useful)
+
+        share = _POSITION_SHARES[(useful > 0) + (useful >= _MANY_FEATURES)]
+        room = dim if position_channel else max(dim, _LEAST_ROOM_AS_FEATURES)
+        width = min(int(room * share), _MOST_POSITION_COLUMNS)
+        if not (may_place and width):
+            return PreparedGraph(preprocessor, graph, fitted, None)
+        walker = Walker(graph, hash_ids(graph))
+        check = check_positions(walker, seed)
+        score = check.auc
+        if score < _LEAST_AUC and roles is None:
+            log.info("positions predict no held-out edges (AUC %.2f), so they are left out", score)
+            return PreparedGraph(preprocessor, graph, fitted, None)
+        log.info("giving each node a position; held-out edges have AUC %.2f", score)
+        positions = Positions.fit(walker, width, check, seed)
+        length = 0 if position_channel else _LENGTH_AS_FEATURES
+        preprocessor = replace(preprocessor, positions=positions, position_length=length)
+        return PreparedGraph(preprocessor, graph, fitted, positions.known(walker.hashes))
+
+    @classmethod
+    def fit_format_1(cls, graph: Graph, scaling: str, structure: str) -> PreparedGraph:
+        """Prepare a graph as the run of a checkpoint of format 1 did, which does not record it."""
+        nodes = graph.nodes
+        if nodes.attributes is not None:
+            encoding = Encoding.fit(nodes.attributes, with_labels=True)[0]
+            nodes = NodeFeatures.from_attributes(nodes.attributes, nodes.featureless, encoding)
+            graph = graph.replace(nodes=nodes)
+        featured = has_features(nodes)
+        roles = None
+        if structure == "always" or not featured:
+            roles = Structure.of_format_1(graph, beside=featured)
+            graph = roles.apply(graph)
+        fitted = Scaling.fit(graph.nodes, scaling, robust=False)
+        used = nodes.encoding if featured else Encoding(())
+        preprocessor = cls(graph.columns, graph.directed, used, roles, fitted)
+        return PreparedGraph(preprocessor, graph, fitted, None)
 
     @property
     def width(self) -> int:
-        """The number of features that the model reads."""
-        return len(self.scaling.gain)
+        """The number of features that the encoder reads."""
+        appended = self.positions.width if self.positions and self.position_length else 0
+        return len(self.scaling.gain) + appended
 
-    def apply(self, source: GraphLike) -> Graph:
-        """Return any graph with the unscaled features that the model reads."""
+    def apply(self, source: GraphLike) -> PreparedGraph:
+        """Prepare any graph as the fitted one was."""
         if isinstance(source, Graph) and self.directed and not source.directed:
             raise DGIError(
                 "the model was fitted to a directed graph; pass directed=True for this one"
@@ -69,13 +145,15 @@ class Preprocessor:
         if self.encoding is not None and self.encoding.fields:
             nodes = graph.nodes.encoded_as(self.encoding)
             graph = graph if nodes is graph.nodes else graph.replace(nodes=nodes)
-        return graph if self.structure is None else self.structure.apply(graph)
+        roles = 0
+        if self.structure is not None:
+            graph = self.structure.apply(graph)
+            roles = self.structure.width
+        scaling = without_drifted_columns(graph.nodes, self.scaling, self.encoding, roles)
+        placement = None if self.positions is None else self.positions.place(graph)
+        return PreparedGraph(self, graph, scaling, placement)
 
-    def scaled(self, graph: Graph, rows: Index | None = None) -> Features:
-        """Return the float32 features, [rows, width], of a graph that `apply` gave."""
-        return self.scaling.apply(graph.nodes, rows)
-
-    def state(self) -> tuple[Record, dict[str, Floats]]:
+    def state(self) -> tuple[Record, Arrays]:
         """Return the JSON and the arrays that a model file keeps."""
         record = {
             "feature_names": self.scaling.names,
@@ -83,21 +161,39 @@ class Preprocessor:
             "directed": self.directed,
             "encoding": None if self.encoding is None else self.encoding.to_json(),
             "structure": None if self.structure is None else asdict(self.structure),
+            "scaling": self.scaling.kind,
+            "useful_features": self.useful_features,
+            "position_length": self.position_length,
         }
-        return record, {"scaling.shift": self.scaling.shift, "scaling.gain": self.scaling.gain}
+        arrays = {"scaling.shift": self.scaling.shift, "scaling.gain": self.scaling.gain}
+        for group, part in (("ranges", self.scaling.ranges), ("positions", self.positions)):
+            values = {} if part is None else vars(part)
+            numbers = {k: v for k, v in values.items() if not isinstance(v, np.ndarray)}
+            arrays |= {f"{group}.{k}": v for k, v in values.items() if k not in numbers}
+            record[group] = None if part is None else numbers
+        return record, arrays
 
     @classmethod
-    def restore(cls, record: Record, arrays: Mapping[str, Floats], scaling: str) -> Preprocessor:
-        """Undo `state`. `scaling` is the model's setting."""
+    def restore(cls, record: Record, arrays: Arrays) -> Preprocessor:
+        """Undo `state`."""
+
+        def part(kind: Any, group: str) -> Any:
+            names = [name for name in arrays if name.startswith(f"{group}.")]
+            values = {name.removeprefix(f"{group}."): arrays[name] for name in names}
+            return None if record[group] is None else kind(**record[group], **values)
+
         encoding = record.get("encoding")
         structure = record.get("structure")
-        shift = arrays["scaling.shift"]
+        affine = (arrays["scaling.shift"], arrays["scaling.gain"])
         return cls(
             GraphColumns(**record["columns"]),
             record["directed"],
             None if encoding is None else Encoding.from_json(encoding),
             None if structure is None else Structure(**structure),
-            Scaling(scaling, record["feature_names"], shift, arrays["scaling.gain"]),
+            Scaling(record["scaling"], record["feature_names"], *affine, part(Ranges, "ranges")),
+            record["useful_features"],
+            part(Positions, "positions"),
+            record["position_length"],
         )
 
     def _require_same_meaning(self, now: GraphColumns) -> None:
@@ -111,3 +207,31 @@ class Preprocessor:
                 f"the model's edges run from {then.source_column!r} to {then.target_column!r}, "
                 "and these the other way; name the source column"
             )
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedGraph:
+    """A graph as a model reads it. Rows are scaled on demand, so a folder is never held whole."""
+
+    preprocessor: Preprocessor
+    graph: Graph  # with the model's features, unscaled
+    scaling: Scaling  # the model's, without any column that has left its range
+    placement: Placement | None
+
+    def features(self, rows: Index | None = None) -> Features:
+        """Return what the encoder reads for all nodes or for `rows`, [rows, width], in float32."""
+        features = self.scaling.apply(self.graph.nodes, rows)
+        length = self.preprocessor.position_length
+        if self.placement is None or not length:
+            return features
+        positions = self.placement[slice(None) if rows is None else rows]
+        return side_by_side([features, np.float32(length) * positions], len(positions))
+
+    def refreshed(self, seed: int) -> PreparedGraph:
+        """Return the graph with a preprocessor whose positions have followed its edges."""
+        if self.preprocessor.positions is None or self.graph.sizes is not None:
+            return self
+        positions = self.preprocessor.positions.refreshed(self.graph, seed)
+        preprocessor = replace(self.preprocessor, positions=positions)
+        placement = positions.known(hash_ids(self.graph))
+        return replace(self, preprocessor=preprocessor, placement=placement)

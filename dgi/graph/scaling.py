@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from dgi.errors import DGIError, require_known
 from dgi.graph.nodes import NodeFeatures
+from dgi.graph.ranges import Ranges
 from dgi.matrices import as_array, compact
 from dgi.typing import Features, Flags, Floats, Index
 
@@ -32,10 +33,11 @@ class Scaling:
     names: list[str] | None
     shift: Floats
     gain: Floats
+    ranges: Ranges | None = None  # for the kind "columns": pulls in heavy tails and outliers first
 
     @classmethod
-    def fit(cls, nodes: NodeFeatures, kind: str) -> Scaling:
-        """Measure the columns of the nodes that have features."""
+    def fit(cls, nodes: NodeFeatures, kind: str, robust: bool = True) -> Scaling:
+        """Measure the columns of the nodes that have features. Format 1 was not `robust`."""
         require_known("scaling", kind, KINDS)
         rows = np.count_nonzero(~nodes.featureless)
         width = nodes.values.shape[1]
@@ -43,33 +45,41 @@ class Scaling:
             raise DGIError("the graph has no node features, and DGI needs some to learn from")
         low = np.full(width, np.inf)
         high = np.full(width, -np.inf)
+        non_zeros = np.zeros(width)
         for block in _blocks(nodes):
             low = np.minimum(low, as_array(block.min(0)))
             high = np.maximum(high, as_array(block.max(0)))
+            if kind == "columns":
+                non_zeros += (block != 0).sum(0)
         varies = low < high
         if not varies.any():
             raise DGIError("every node has the same features, so there is nothing to learn from")
         if kind != "columns":
             return cls(kind, nodes.names, np.zeros(width), np.ones(width))
+        centred = varies & (non_zeros > rows / 2)
+        ranges = None
+        if robust:
+            ranges = Ranges.fit(nodes.values[nodes.sample_rows()], centred, low, high)
+            low, high = ranges.compressed(np.stack([low, high])).clip(*ranges.fences())
 
         # One pass, in units of the largest magnitude so that no square overflows. Where a column
         # has no zero, it counts from its least value, which keeps the digits of a timestamp.
         unit = np.where(varies, np.maximum(-low, high), 1)
         origin = np.where((low > 0) | (high < 0), low, 0)
-        non_zeros, sums, squares = np.zeros((3, width))
+        first_pass = cls(kind, None, origin, 1 / unit, ranges)
+        sums, squares = np.zeros((2, width))
         for block in map(compact, _blocks(nodes)):
-            moved = _affine(block.astype(float), origin, 1 / unit)
-            non_zeros += (block != 0).sum(0)
+            moved = first_pass._by_column(block.astype(float))
             sums += moved.sum(0)
             squares += (moved * moved).sum(0)
-        centred = varies & (non_zeros > rows / 2)
         mean = sums / rows
         mean_square = squares / rows - np.where(centred, mean**2, 0)
         gain = np.sqrt(1 + np.log(rows / np.maximum(non_zeros, 1)))
         gain[centred] = mean_square[centred] ** -0.5
         gain[~varies] = 0  # a constant column teaches nothing, so later values must have no effect
         gain /= np.sqrt(gain**2 @ mean_square)
-        return cls(kind, nodes.names, np.where(centred, origin + mean * unit, 0), gain / unit)
+        shift = np.where(centred, origin + mean * unit, 0)
+        return cls(kind, nodes.names, shift, gain / unit, ranges)
 
     def apply(self, nodes: NodeFeatures, rows: Index | None = None) -> Features:
         """Return the scaled features of all nodes or of `rows`. A featureless node gets zeros."""
@@ -77,7 +87,7 @@ class Scaling:
         features = nodes.values if rows is None else nodes.values[rows]
         features = compact(features if isinstance(columns, slice) else features[:, columns])
         if self.kind == "columns":
-            features = _affine(features, self.shift, self.gain)
+            features = self._by_column(features)
         if self.kind == "rows":
             sums = abs(features).sum(1)
             features = _scale_rows(features, 1 / np.where(sums > 0, sums, 1))
@@ -87,6 +97,19 @@ class Scaling:
         if not _fits_float32(np.asarray(features.data if sp.issparse(features) else features)):
             raise DGIError("a feature is too large for float32, even after scaling")
         return features.astype(np.float32, copy=False)
+
+    def _by_column(self, features: Features) -> Features:
+        if self.ranges is None:
+            return _affine(features, self.shift, self.gain)
+        with np.errstate(over="ignore"):  # what overflows is cut off too
+            scaled: Any = _affine(self.ranges.compressed(features), self.shift, self.gain)
+            fences = np.nan_to_num(np.stack(self.ranges.fences()) - self.shift) * self.gain
+            low, high = fences.astype(scaled.dtype)
+        if sp.issparse(scaled):
+            scaled.data.clip(low[scaled.indices], high[scaled.indices], out=scaled.data)
+        else:
+            scaled.clip(low, high, out=scaled)
+        return scaled
 
 
 def has_features(nodes: NodeFeatures) -> bool:

@@ -19,7 +19,8 @@ class NeighbourhoodInfomax(Method):
     def contrast(self, batch: NodeBatch) -> Contrast:
         """Each group of the batch is a node, followed by a sample of its neighbourhood."""
         count = len(batch.nodes)
-        lookup = self.encoder.patch_lookup(batch.source, self.dropout.of_table)
+        dropout = self.dropout.of_table if self.training else None
+        lookup = self.encoder.patch_lookup(batch.source, dropout)
         patches = lookup(torch.cat([batch.nodes[:, 0], batch.nodes[:, 1:].flatten()]))
         anchors, around = patches.tensor_split([count])
         summaries = around.unflatten(0, (count, -1)).mean(1)  # [count, width]

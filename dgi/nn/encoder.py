@@ -24,6 +24,8 @@ class Encoder(nn.Module, ABC):
     objective: ClassVar[str] = "summary"
     # Whether it reads dense features only, so that sparse ones are best expanded once.
     dense_features: ClassVar[bool] = False
+    # Whether it reads `GraphSource.positions`. Otherwise any positions follow the features.
+    position_channel: ClassVar[bool] = False
     # How many hops `stream` reads the graph through its sweep.
     hops = 0
 

@@ -1,16 +1,18 @@
 """The default encoder: a node, its neighbourhood and its role, side by side."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import NoReturn
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from dgi.errors import DGIError
 from dgi.graph.device import GraphSource, Lazy, Sweep, View
+from dgi.graph.preprocessor import Preprocessor
 from dgi.nn.encoder import Encoder
 from dgi.nn.statistics import RandomFeatures, Standardiser, agreement, principal_axes
 from dgi.ops import Table, padded, product, squared_lengths
@@ -20,10 +22,19 @@ _AGREEMENT_AXES = 16
 # A user resembles no item, however much the edges say; the diffusion puts both in one space.
 _BIPARTITE_AGREEMENT = 0.9
 # The own channel's share of the linear columns, at an agreement of 0 and of 1.
-_OWN_SHARE = (0.8, 0.13)
+_OWN_SHARE = (0.8, 0.05)
 # Adam's steps have one size, so the weights must too, however many features there are.
 _WEIGHT_SIZE = 0.02
 _MEASURED_NODES = 32_768
+# The position's length over the other channels': with no features, beside a few that the edges do
+# not bear out, beside many such, and beside features that neighbours agree on.
+_RATIOS_ALONE = (4.0, 8.0)
+_WEAK_AND_STRONG_AUC = (0.62, 0.78)
+_RATIO_BESIDE_FEW = 2.0
+_RATIO_BESIDE_MANY = 0.7
+_RATIO_BESIDE_AGREEING = 0.55
+_FEW_AND_MANY_FEATURES = (100, 500)
+_LEAST_RATIO_IF_ASKED = 0.5
 
 
 @dataclass(frozen=True)
@@ -39,26 +50,34 @@ class Constants:
     log_floor: float = 0.01
     # The limits of the context's length over the own channel's.
     least_context_ratio: float = 0.3
-    most_context_ratio: float = 4.0
+    most_context_ratio: float = 3.0
     columns_per_role_column: int = 16
     max_role_width: int = 32
     mixed_units_per_column: int = 3
     max_mixed_units: int = 4096
+    centre_each_type: bool = True
+    # `prepare` sets these from the graph. The position's length is over the other channels'.
+    node_types: int = 1
+    position_width: int = 0
+    position_ratio: float = 0.0
 
 
 class MultiScale(Encoder):
-    """Joins four channels, whose widths and weights follow how much neighbours agree.
+    """Joins five channels, whose widths and weights follow how much neighbours agree.
 
     own:     the node's features on their principal axes. Training never touches it.
     context: the neighbours' trained patches: their mean, blended with a PageRank diffusion.
     role:    random features of the node's degree, its rank and the length of its features.
     mixed:   random features of the other three, in any columns that few features leave over.
+    position: where the node lies in the graph, if the preprocessor has found that worth keeping.
     """
 
     objective = "neighbourhood"
+    position_channel = True
     agreement: Tensor
     own_width: Tensor
     unit_square: Tensor
+    type_means: Tensor | None
 
     def __init__(self, features: int, dim: int = 512, layers: int = 1) -> None:
         super().__init__()
@@ -77,8 +96,10 @@ class MultiScale(Encoder):
         role = min(
             self.dim // self.constants.columns_per_role_column, self.constants.max_role_width
         )
-        linear = min(2 * self.features, self.dim - role)
-        spare = self.dim - linear - role
+        room = self.dim - self.constants.position_width
+        role = min(role, room // 2)
+        linear = min(2 * self.features, room - role)
+        spare = room - linear - role
         units = min(self.constants.mixed_units_per_column * spare, self.constants.max_mixed_units)
         self.weight = nn.Parameter(torch.zeros(self.features, linear))  # own columns, then patches
         self.projected = Standardiser(linear)
@@ -88,6 +109,8 @@ class MultiScale(Encoder):
         self.register_buffer("agreement", torch.zeros(()))
         self.register_buffer("own_width", torch.zeros((), dtype=torch.int64))
         self.register_buffer("unit_square", torch.ones(()))
+        types = self.constants.node_types
+        self.register_buffer("type_means", torch.zeros(types, linear) if types > 1 else None)
 
     @property
     def channels(self) -> dict[str, slice]:
@@ -99,7 +122,8 @@ class MultiScale(Encoder):
             "own": slice(0, own_end),
             "context": slice(own_end, context_end),
             "role": slice(context_end, role_end),
-            "mixed": slice(role_end, self.dim),
+            "mixed": slice(role_end, role_end + self.mixed.width),
+            "position": slice(role_end + self.mixed.width, self.dim),
         }
 
     def output_dim(self, source: GraphSource) -> int:
@@ -118,6 +142,14 @@ class MultiScale(Encoder):
     @torch.no_grad()
     def prepare(self, source: GraphSource) -> None:
         """Measure the agreement, share out the columns, and start from the principal axes."""
+        positions = source.preprocessor.positions
+        has_channel = positions is not None and not source.preprocessor.position_length
+        layout = {
+            "position_width": positions.width if positions and has_channel else 0,
+            "node_types": len(source.graph.node_types) if self.constants.centre_each_type else 1,
+        }
+        self.set_constants(self.get_constants() | layout)
+        self.to(source.device, torch.float32)
         linear = self.weight.shape[1]
         nodes = _measured_nodes(source)
         sample = source.features(nodes)
@@ -126,6 +158,9 @@ class MultiScale(Encoder):
         axes = principal_axes(sample, self._gains(squares), max(linear, _AGREEMENT_AXES))
 
         agreed = self._agreement(source, nodes, axes[:, :_AGREEMENT_AXES].contiguous())
+        if has_channel:
+            ratio = _position_ratio(source.preprocessor, agreed)
+            self.constants = replace(self.constants, position_ratio=ratio)
         if source.graph.columns.bipartite:
             agreed = max(agreed, _BIPARTITE_AGREEMENT)
         share = _OWN_SHARE[0] + agreed * (_OWN_SHARE[1] - _OWN_SHARE[0])
@@ -142,6 +177,11 @@ class MultiScale(Encoder):
         nodes = _measured_nodes(source)
         sweep = Sweep(source, 1, self.dim, nodes)
         projected = self._project(sweep.features(slice(0, len(nodes))), self.weight)
+        if self.type_means is not None:
+            types = source.types(nodes)
+            for number, mean in enumerate(self.type_means):
+                mean.copy_(projected[types == number].mean(0).nan_to_num())
+            projected -= self.type_means[types]
         for name in ("own", "context"):
             self.projected.measure(projected, self.channels[name])
         structure = torch.cat([*sweep.chunks(self._structure(sweep))])
@@ -169,13 +209,17 @@ class MultiScale(Encoder):
 
     def stream(self, sweep: Sweep) -> Lazy:
         unweighted = self._unweighted(sweep)
-        weights = self._weights()
+        ratio = self.constants.position_ratio
+        shrink = (1 + ratio**2) ** -0.5
+        weights = self._weights() * shrink
 
         def vectors(rows: slice) -> Tensor:
             channels = unweighted(rows)
-            if not self.mixed.width:
-                return channels.mul_(weights)
-            return torch.cat([channels * weights, self.mixed(channels)], 1)
+            mixed = [self.mixed(channels).mul_(shrink)] if self.mixed.width else []
+            parts = [channels.mul_(weights), *mixed]
+            if self.constants.position_width:
+                parts.append(sweep.source.positions(sweep.nodes(rows)).mul_(ratio * shrink))
+            return torch.cat(parts, 1) if len(parts) > 1 else channels
 
         return vectors
 
@@ -214,7 +258,16 @@ class MultiScale(Encoder):
     def _linear(self, sweep: Sweep, channel: str) -> Lazy:
         columns = self.channels[channel]
         weight = padded(self.weight.detach()[:, columns])
-        return lambda rows: self.projected(self._project(sweep.features(rows), weight), columns)
+
+        def standardised(rows: slice) -> Tensor:
+            projected = self._project(sweep.features(rows), weight)
+            # Users and items differ in every column, which would push linked nodes apart.
+            if self.type_means is not None:
+                projected -= self.type_means[sweep.source.types(sweep.nodes(rows)), columns]
+            block: Tensor = self.projected(projected, columns)
+            return block
+
+        return standardised
 
     def _structure(self, sweep: Sweep) -> Lazy:
         """Return the logarithms of each node's degree, rank and squared length of features."""
@@ -242,6 +295,21 @@ class MultiScale(Encoder):
         weights = (1 + ratio**2).rsqrt().repeat(self.channels["role"].stop)
         weights[self.channels["context"]] *= ratio
         return weights
+
+
+def _position_ratio(preprocessor: Preprocessor, agreed: float) -> float:
+    """Weigh the position against the features, by what each has shown on the graph's edges."""
+    assert preprocessor.positions is not None
+    auc = preprocessor.positions.held_out_auc
+    if not preprocessor.useful_features:
+        return float(np.interp(auc, _WEAK_AND_STRONG_AUC, _RATIOS_ALONE))
+    lead = 2 * (auc - 0.5)
+    ratios = (_RATIO_BESIDE_FEW, _RATIO_BESIDE_MANY)
+    unsupported = np.interp(preprocessor.useful_features, _FEW_AND_MANY_FEATURES, ratios)
+    unsupported *= min(lead / 0.25, 1)
+    supported = _RATIO_BESIDE_AGREEING * (lead / 0.9) ** 2
+    ratio = float(unsupported + agreed * (supported - unsupported))
+    return max(ratio, _LEAST_RATIO_IF_ASKED) if preprocessor.structure else ratio
 
 
 def _measured_nodes(source: GraphSource) -> Integers:

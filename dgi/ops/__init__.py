@@ -6,4 +6,12 @@ from dgi.ops.convolution import biased_prelu, convolve, propagate
 from dgi.ops.products import Linear, matmul, top_k
 from dgi.ops.sparse import SparseMatrix
 from dgi.ops.strips import padded, padded_width, recycling
-from dgi.ops.tables import Table, product, read_only, squared_lengths, take, transposed
+from dgi.ops.tables import (
+    Table,
+    product,
+    product_into,
+    read_only,
+    squared_lengths,
+    take,
+    transposed,
+)

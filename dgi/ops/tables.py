@@ -7,9 +7,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from dgi.ops.aggregation import Term, aggregate
+from dgi.ops.aggregation import Chain, Term, aggregate
 from dgi.ops.products import matmul
 from dgi.ops.sparse import SparseMatrix
+from dgi.ops.strips import to_strips
 from dgi.typing import Index
 
 Table = Tensor | SparseMatrix
@@ -25,6 +26,14 @@ def product(table: Table, matrix: Tensor) -> Tensor:
         # One column's strip would be nearly all padding.
         return torch.from_numpy(table.on_host @ matrix.numpy())
     return aggregate([Term(table)], matrix)
+
+
+def product_into(matrix: SparseMatrix, table: Tensor, out: Tensor) -> None:
+    """Write `matrix @ table` to `out`, with no gradient. Both are whole strips wide."""
+    strips = to_strips(table)
+    chain = Chain(strips)
+    chain.multiply(matrix, strips, to_strips(out))
+    chain.run()
 
 
 def transposed(table: Table) -> Table:

@@ -8,7 +8,7 @@ from dgi import evaluate
 from dgi.datasets import Dataset, Split
 from dgi.estimators.embedder import Embedder
 from dgi.estimators.graph_estimator import pooled
-from dgi.graph import Preprocessor
+from dgi.graph.preprocessor import Preprocessor
 from dgi.matrices import as_array
 from dgi.recipes.recipe import Recipe
 from dgi.typing import Features
@@ -38,8 +38,8 @@ class Probe:
 
     def raw(self, preprocessor: Preprocessor) -> Features:
         """Return those items' features as the model scales them. A graph's are its nodes' sum."""
-        graph = preprocessor.apply(self.data.graph)
-        features = preprocessor.scaled(graph, self.rows)
+        graph = self.data.graph
+        features = preprocessor.apply(graph).features(self.rows)
         if self.data.level == "node" or graph.sizes is None:
             return features
         return pooled([as_array(features)], graph.sizes, features.shape[1], mean=False)

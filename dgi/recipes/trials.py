@@ -18,7 +18,8 @@ from dgi.estimators.devise import DeViSE, image_vectors
 from dgi.estimators.devise.backbones import IMAGE_MODEL
 from dgi.estimators.dgi import DGI
 from dgi.estimators.skipgram import SkipGram
-from dgi.graph import Graph, Preprocessor
+from dgi.graph import Graph
+from dgi.graph.preprocessor import Preprocessor
 from dgi.io import read_embeddings
 from dgi.io.images import Images
 from dgi.recipes.probe import Probe
@@ -62,7 +63,9 @@ class OnGraph(Trial[Dataset]):
         if output:
             trained.export(data.graph, output, level=probe.level)
         # DeepWalk reads no features, so the baseline scales them as the default model does.
-        preprocessor = getattr(trained, "preprocessor_", None) or Preprocessor.fit(seen)[0]
+        preprocessor = (
+            getattr(trained, "preprocessor_", None) or Preprocessor.fit(seen).preprocessor
+        )
         return {
             "trained": probe(probe.embedded(trained)),
             "raw": probe(probe.raw(preprocessor)),

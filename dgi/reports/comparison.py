@@ -71,7 +71,7 @@ def sides(
     """Yield each side's name and vectors. Raw features are as the model reads and scales them."""
     yield TRAINED, vectors
     yield UNTRAINED, model.clone(steps=0).fit_transform(graph)
-    yield "raw features", source.preprocessor.scaled(source.graph)
+    yield "raw features", source.prepared.features()
 
 
 def compare_links(model: DGI, holdout: Holdout) -> Comparison:

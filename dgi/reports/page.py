@@ -51,7 +51,7 @@ def report(
     with quietly():
         comparison, remarks = _compare(model, graph, source, embeddings, labels, links)
     helped, verdict = comparison.verdict() if comparison.decisive else (False, _NO_VERDICT)
-    if model.preprocessor_.structure is None and comparison.misses_links:
+    if model.preprocessor_.positions is None and comparison.misses_links:
         verdict += " The features may say too little; try --structure always."
     points, legend = node_map(embeddings, labels)
     template = files(__package__).joinpath("page.html").read_text("utf-8")

@@ -15,6 +15,7 @@ _MULTISCALE_CONSTANTS = {
     "max_role_width": 32,
     "mixed_units_per_column": 3,
     "max_mixed_units": 4096,
+    "centre_each_type": False,
 }
 _SPECTRUM = {"bands": 40, "window_seconds": 0.025, "hop_seconds": 0.01, "silence": 1e-8}
 _CONTEXT_WALKS = 16
@@ -26,9 +27,24 @@ def from_format_1(record: Record) -> Record:
         run = dict(record["checkpoint"])
         if run["preset"] == "walks":
             run["graph"] = run.pop("data")
-        return record | {"checkpoint": run, "encoder_constants": _MULTISCALE_CONSTANTS}
-    # Any other encoder ignores these, so it does not matter which one the model has.
-    record = record | {"encoder_constants": _MULTISCALE_CONSTANTS, "context_walks": _CONTEXT_WALKS}
+        is_default = run["preset"] == "auto" and run["encoder"] == "multiscale"
+        return record | {
+            "checkpoint": run,
+            "encoder_constants": _MULTISCALE_CONSTANTS,
+            "defaults": {"temperature": 0.2, "dropout_rate": 0.3} if is_default else {},
+            "preprocessor": None,
+            "validates": False,
+        }
+    # A model that has no use for these ignores them, so it does not matter which one this is.
+    record = record | {
+        "encoder_constants": _MULTISCALE_CONSTANTS,
+        "context_walks": _CONTEXT_WALKS,
+        "scaling": record.get("settings", {}).get("scaling", "columns"),
+        "ranges": None,
+        "useful_features": 0,
+        "positions": None,
+        "position_length": 0,
+    }
     if "framing" in record:
         record["framing"] = record["framing"] | {"spectrum": _SPECTRUM}
     if "settings" in record.get("backbone", ()):

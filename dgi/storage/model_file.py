@@ -14,13 +14,17 @@ from dgi.storage.migrations import from_format_1
 from dgi.typing import PathLike, Record
 
 FORMAT = 2
+# Stored positions of more bytes than this stay in the file, and are read as they are needed.
+_MAPPED_ABOVE = 1 << 24
 
 
 def write_model(path: PathLike, record: Record, tensors: Mapping[str, Tensor]) -> None:
     """Write a model or a checkpoint. A failure harms no existing file."""
     metadata = {"dgi": json.dumps({**record, "format": FORMAT})}
     # Copies, because safetensors refuses tensors that share memory, as tied weights do.
-    copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    copies = {
+        name: _own(name, tensor.detach().cpu().contiguous()) for name, tensor in tensors.items()
+    }
     with atomic_write(path) as file:
         file.write(safetensors.torch.save(copies, metadata))
 
@@ -31,8 +35,8 @@ def read_model(path: PathLike) -> tuple[Record, dict[str, Tensor]]:
     try:
         with safetensors.safe_open(Path(path), "pt") as file:
             record = json.loads((file.metadata() or {})["dgi"])
-            # Copies, so that the file is not left mapped: Windows could not replace it.
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+            # Copies, so that a small file is not left mapped: Windows could not replace it.
+            tensors = {name: _own(name, file.get_tensor(name)) for name in file.keys()}  # noqa: SIM118
         is_newer = record["format"] > FORMAT
         if record["format"] == 1:
             record = from_format_1(record)
@@ -41,6 +45,10 @@ def read_model(path: PathLike) -> tuple[Record, dict[str, Tensor]]:
     if is_newer:
         raise DGIError(f"{path} has model format {record['format']}; upgrade dgi to read it")
     return record, tensors
+
+
+def _own(name: str, tensor: Tensor) -> Tensor:
+    return tensor if "positions." in name and tensor.nbytes > _MAPPED_ABOVE else tensor.clone()
 
 
 def packed(names: Sequence[str]) -> Tensor:

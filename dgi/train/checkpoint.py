@@ -34,8 +34,10 @@ class Checkpoint:
         """Whether it is time to save."""
         return time.monotonic() - self._saved_at >= SECONDS
 
-    def describe(self, run: Record, **other_keys: object) -> None:
-        """Say which run this is. A file from another run is refused."""
+    def describe(
+        self, run: Record, constants: dict[str, Tensor] | None = None, **other_keys: object
+    ) -> None:
+        """Say which run this is, and what else to keep. A file from another run is refused."""
         stored_run = self.record.get("checkpoint", {})
         changed = [name for name, value in stored_run.items() if run.get(name) != value]
         if changed:
@@ -43,10 +45,11 @@ class Checkpoint:
         if self.state:
             log.info("resuming from step %d of %s", len(self.state["losses"]), self.path)
         self.record = {"checkpoint": run, **other_keys}
+        self._constants = constants or {}
 
     def save(self, state: dict[str, Tensor]) -> None:
         """Replace the file with one that holds `record` and these tensors."""
-        write_model(self.path, self.record, state)
+        write_model(self.path, self.record, state | self._constants)
         self._saved_at = time.monotonic()
 
     def _read(self, resume: bool) -> tuple[Record, dict[str, Tensor]]:

@@ -91,13 +91,14 @@ def test_a_list_of_read_graphs_shares_one_encoding():
 
 
 @pytest.mark.parametrize("featured", [False, True])
-def test_a_twin_gets_the_same_vector(featured, nodes, reloaded):
+def test_a_twin_gets_the_same_vector_but_for_its_estimated_position(featured, nodes, reloaded):
     model = reloaded(DGI(**SMALL).fit(read_graph(chain(), nodes if featured else None)))
     edges = pd.concat([chain(), pd.DataFrame({"source": "twin", "target": ["n4", "n6"]})])
     table = pd.concat([nodes, nodes[5:6].assign(id="twin")]) if featured else None
     one, twin, other = model.embed(read_graph(edges, table), ["n5", "twin", "n9"]).vectors
-    assert_allclose(one, twin, atol=1e-5)
-    assert not np.allclose(one, other, atol=1e-3)
+    position = model.model_.encoder.channels["position"]
+    assert_allclose(one[: position.start], twin[: position.start], atol=1e-5)
+    assert np.linalg.norm(one - twin) < 0.1 * np.linalg.norm(one - other)
 
 
 def test_constant_features_are_no_features(caplog):
@@ -116,7 +117,7 @@ def test_structure_carries_over_to_a_grown_graph_and_warns_of_a_strange_one(relo
     assert_allclose(after[:1990], before[:1990], atol=1e-5)
     assert "in common" not in caplog.text
     model.transform(read_graph(chain(2000, "other")))
-    assert "only the structural part" in caplog.text
+    assert "no id in common" in caplog.text
 
 
 def test_a_list_with_no_features_gets_roles_alone():
@@ -128,12 +129,10 @@ def test_a_list_with_no_features_gets_roles_alone():
 
 def test_structure_beside_the_tables_features(nodes, reloaded):
     model = reloaded(DGI(structure="always", **SMALL).fit(graph := read_graph(chain(), nodes[:30])))
-    table, bare = (
-        model.preprocessor_.apply(graph).features.toarray(),
-        Structure.fit(graph, beside=False).apply(graph),
-    )
-    assert_allclose(table[:, -4102:], bare.features.toarray())
-    assert_allclose(table[:30, :-4102], graph.features[:30].toarray())
+    table = model.preprocessor_.apply(graph).graph.features.toarray()
+    bare = Structure(directed=False, beside=False).apply(graph)
+    assert_allclose(table[:, -6:], bare.features.toarray())
+    assert_allclose(table[:30, :-6], graph.features[:30].toarray())
     assert table[35, 0] == pytest.approx(nodes.income[:30].mean())
     shuffled = read_graph(chain()[::-1], nodes[29::-1].iloc[:, ::-1])
     assert_allclose(model.embed(shuffled, graph.ids).vectors, model.transform(graph), atol=1e-5)

@@ -8,10 +8,10 @@ from dgi.graph.structure import Structure
 
 
 def features(graph):
-    return Structure.fit(graph, beside=False).apply(graph).features.toarray()
+    return Structure.of_format_1(graph, beside=False).apply(graph).features.toarray()
 
 
-def test_roles_and_positions_against_a_loop():
+def test_roles_and_format_1s_sketch_against_a_loop():
     source = nx.karate_club_graph()
     source.add_node("alone")
     table = features(dgi.as_graph(source))

@@ -14,7 +14,7 @@ import pytest
 import dgi
 from dgi import DGIError
 from dgi.cli import main
-from dgi.graph import Preprocessor
+from dgi.graph.preprocessor import PreparedGraph, Preprocessor
 from dgi.io import read_labelled
 from dgi.io.graphs import planning
 from dgi.io.tables import header, roles, text
@@ -185,13 +185,13 @@ def test_a_command_plans_and_prepares_its_graph_once(write, monkeypatch):
     for owner, name in [
         (planning, "_plan_edges"),
         (Preprocessor, "apply"),
-        (Preprocessor, "scaled"),
+        (PreparedGraph, "features"),
     ]:
         count(owner, name)
     write("edges.csv", EDGES)
     write("nodes.csv", NODES)
     assert call("embed edges.csv --nodes nodes.csv -o out.npz --dim 8 --steps 2") == 0
-    assert calls == ["_plan_edges", "scaled"]
+    assert calls == ["_plan_edges", "features"]
 
 
 def test_reading_imports_no_torch_and_fitting_no_reader(write):

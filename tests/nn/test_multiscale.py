@@ -28,14 +28,15 @@ def test_the_channels_follow_their_formulas(sparse, device):
     planted = dgi.datasets.planted_graph(300, 900, 6).graph
     features = np.where(planted.features > 1, planted.features, 0) if sparse else planted.features
     graph = Graph(planted.adjacency, features)
-    model = DGI(dim=32, steps=3, device=device)
+    model = DGI(dim=96, steps=3, device=device)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(dgi.nn.multiscale, "agreement", lambda *_: 0.6)
         vectors = model.fit_transform(graph)
     encoder = model.model_.encoder
     state = {name: tensor.cpu().numpy() for name, tensor in encoder.state_dict().items()}
 
-    x, edges = as_array(model.preprocessor_.scaled(graph)), graph.adjacency.toarray()
+    prepared = model.preprocessor_.apply(graph)
+    x, edges = as_array(prepared.features()), graph.adjacency.toarray()
     degree, looped = edges.sum(1, keepdims=True), edges + np.eye(300)
     symmetric = looped / np.sqrt((degree + 1) * (degree + 1).T)
     mean = np.where(degree > 0, edges / degree.clip(1), np.eye(300))
@@ -61,7 +62,11 @@ def test_the_channels_follow_their_formulas(sparse, device):
         "role": role * 0.4**0.5,
         "mixed": (mixed - shallow.mean(0)) @ state["mixed.axes"],
     }
+    ratio = encoder.constants.position_ratio
+    expected["position"] = ratio * prepared.placement[:]
+    vectors *= np.sqrt(1 + ratio**2)
     for name, columns in encoder.channels.items():
+        assert expected[name].any()
         assert_allclose(vectors[:, columns], expected[name], atol=1e-4, err_msg=name)
 
 

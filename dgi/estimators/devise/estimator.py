@@ -35,7 +35,7 @@ from dgi.estimators.dgi import DGI
 from dgi.estimators.embedder import Embedder, VectorChunks, as_vectors
 from dgi.estimators.parts import Parts, Registries
 from dgi.features.sentences import text_fingerprint
-from dgi.graph import Preprocessor
+from dgi.graph.preprocessor import Preprocessor
 from dgi.ids import rows_named
 from dgi.logs import quietly
 from dgi.methods import LabelEmbedding

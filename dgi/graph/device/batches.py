@@ -12,10 +12,12 @@ from dgi.graph.device.sampler import Sampler
 from dgi.graph.device.source import GraphSource
 from dgi.graph.device.view import Adjacency, Sample, View
 from dgi.graph.edges import ranges
+from dgi.graph.held_out import held_out_edges, held_out_share, pair_chances
 from dgi.ops import padded, take
 from dgi.typing import Integers
 
 _WALKS_PER_NEIGHBOURHOOD = 4
+_VALIDATION_NODES = 1024
 
 
 class NodeBatch(NamedTuple):
@@ -65,12 +67,31 @@ class Neighbourhoods(_AroundNodes):
     """Each group is a node, followed by the ends of a few random walks of two steps from it."""
 
     patience_steps = 1
+    _held_out = 0.0
 
     def __call__(self, number: int) -> NodeBatch:
         nodes = self._nodes(number)
-        neighbours = self.sampler.neighbours(nodes, _WALKS_PER_NEIGHBOURHOOD)
-        ends = self.sampler.neighbours(neighbours.flatten()).view_as(neighbours)
+        neighbours = self._step(nodes, _WALKS_PER_NEIGHBOURHOOD)
+        ends = self._step(neighbours.flatten(), 1).view_as(neighbours)
         return NodeBatch(self.source, torch.cat([nodes[:, None], ends], 1))
+
+    def hold_out(self) -> NodeBatch | None:
+        """Keep walks off some edges. The result's walks start along those, and go on as usual."""
+        self._held_out = held_out_share(self.source.edges)
+        ends = held_out_edges(self.source.edges, self._held_out)
+        if ends.shape[1] < 2:
+            return None
+        ends = np.random.default_rng(0).permutation(ends, axis=1)[:, :_VALIDATION_NODES]
+        neighbours, nodes = torch.as_tensor(ends, device=self.sampler.device)
+        walks = self._step(neighbours, _WALKS_PER_NEIGHBOURHOOD)
+        return NodeBatch(self.source, torch.cat([nodes[:, None], walks], 1))
+
+    def _step(self, nodes: Tensor, count: int) -> Tensor:
+        drawn = self.sampler.neighbours(nodes, count)
+        if not self._held_out:
+            return drawn
+        here = nodes[:, None].long()
+        return drawn.where(pair_chances(here, drawn.long()) >= self._held_out, here)
 
 
 class RandomWalks(_AroundNodes):

@@ -11,13 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dgi.errors import DGIError
 from dgi.graph.edges import Edges
 from dgi.ops import SparseMatrix
 from dgi.typing import Index, Integers
 
 # The ways to normalise an adjacency. Each is a property of `Hop`.
 Kind = Literal["own", "neighbours", "mean", "sum", "symmetric"]
+# Along a directed edge, the symmetric form could otherwise grow without bound.
+_MOST_RATIO = 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +46,7 @@ class Hop:
         entries = edges.entries(rows)
         starts = np.cumsum(degree) - degree
         targets = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
-        nodes = np.insert(edges.sources[entries], starts, targets)
-        # The kernels check no index, and these may come from a file.
-        if not 0 <= nodes.min() <= nodes.max() < edges.num_nodes:
-            raise DGIError("an edge names a node that the graph lacks; its files are damaged")
+        nodes = edges.checked(np.insert(edges.sources[entries], starts, targets))
         shares = None
         if edges.weights is not None:
             totals = edges.strength[rows] * degree / (degree + 1)
@@ -99,11 +97,15 @@ class Hop:
     @cached_property
     def symmetric(self) -> SparseMatrix:
         """D^-1/2 (A + I) D^-1/2."""
-        roots = self.strength().sqrt_().to(self.degree)
-        return self._with(self._mean_values(roots[self.offsets[:-1]]).div_(roots))
+        # Weights may lie far outside float32's range, so only their ratios are rounded.
+        roots = self.strength().sqrt_().to(self.degree.device)
+        ratios = roots[self.offsets[:-1]]
+        ratios = ratios.repeat_interleave(self.offsets.diff(), output_size=len(roots))
+        ratios = ratios.div_(roots).clamp_(max=_MOST_RATIO).to(self.degree)
+        return self._with(self._mean_values().mul_(ratios))
 
-    def _mean_values(self, factor: Tensor | int = 1) -> Tensor:
-        loop = factor / (self.degree + 1)
+    def _mean_values(self) -> Tensor:
+        loop = 1 / (self.degree + 1)
         return self._values(loop, loop * self.degree)
 
     def _values(self, loop: Tensor, others: Tensor) -> Tensor:

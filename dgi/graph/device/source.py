@@ -6,25 +6,29 @@ from torch import Tensor
 
 from dgi.devices import fits
 from dgi.graph.device.view import Adjacency, View, as_table
-from dgi.graph.graph import Graph
-from dgi.graph.preprocessor import Preprocessor
+from dgi.graph.preprocessor import PreparedGraph
 from dgi.ops import Table, take
 from dgi.typing import Index
 
 
 class GraphSource:
-    """A graph that `preprocessor` has prepared, for a model on `device`.
+    """A prepared graph, for a model on `device`.
 
     It starts out where it is, in memory or in a folder, and only the rows that are asked for get
     scaled and moved. Once it is *resident*, all of it is on the device.
     """
 
-    def __init__(self, graph: Graph, preprocessor: Preprocessor, device: torch.device) -> None:
-        self.graph = graph
-        self.edges = graph.edges
-        self.num_nodes = graph.num_nodes
-        self.preprocessor = preprocessor
+    def __init__(self, prepared: PreparedGraph, device: torch.device) -> None:
+        self.graph = prepared.graph
+        self.edges = self.graph.edges
+        self.num_nodes = self.graph.num_nodes
         self.device = device
+        self.update(prepared)
+
+    def update(self, prepared: PreparedGraph) -> None:
+        """Serve the same graph as it is prepared now."""
+        self.prepared = prepared
+        self.preprocessor = prepared.preprocessor
         self._view: View | None = None
 
     @property
@@ -39,7 +43,9 @@ class GraphSource:
 
     def load(self, dense: bool = False) -> None:
         """Make the graph resident, unless it is in a folder or too large."""
-        size = 8 * self.graph.features.size + 16 * self.graph.num_edges
+        appended = self.preprocessor.width - len(self.preprocessor.scaling.gain)
+        size = 8 * (self.graph.features.size + appended * self.num_nodes)
+        size += 16 * self.graph.num_edges
         if not self.graph.mapped and fits(size, self.device):
             view = self.view()
             self._view = View(view.table.to_dense(), view.adjacency) if dense else view
@@ -47,7 +53,7 @@ class GraphSource:
     def view(self) -> View:
         """Return the whole graph as one batch, which makes it resident."""
         if self._view is None:
-            table = as_table(self.preprocessor.scaled(self.graph), self.device)
+            table = as_table(self.prepared.features(), self.device)
             self._view = View(table, Adjacency(self.edges, self.device))
         return self._view
 
@@ -56,4 +62,15 @@ class GraphSource:
         if self._view is not None:
             return take(self._view.table, nodes)
         rows = np.asarray(nodes.cpu()) if isinstance(nodes, Tensor) else nodes
-        return as_table(self.preprocessor.scaled(self.graph, rows), self.device)
+        return as_table(self.prepared.features(rows), self.device)
+
+    def positions(self, nodes: Index) -> Tensor:
+        """Return the positions of some nodes on the device, as unit rows or zeros."""
+        assert self.prepared.placement is not None
+        return torch.from_numpy(self.prepared.placement[nodes]).to(self.device)
+
+    def types(self, nodes: Index) -> Tensor | int:
+        """Return the number of each node's type, which is 0 for all if there is only one."""
+        if self.graph.type_of is None:
+            return 0
+        return torch.as_tensor(self.graph.type_of[nodes], device=self.device).long()

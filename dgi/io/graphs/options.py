@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias, TypedDict
+from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
 import scipy.sparse as sp
 
 from dgi.errors import DGIError, require_known
-from dgi.graph import GraphColumns, Preprocessor
+from dgi.graph import GraphColumns
 from dgi.io.tables import Dialect, Dialects, TableSource
 from dgi.io.tables.dialect import DialectKeywords
 from dgi.io.tables.files import path_of
 from dgi.io.tables.roles import Name
 from dgi.typing import Features, Record
+
+if TYPE_CHECKING:
+    from dgi.graph.preprocessor import Preprocessor
 
 NodeSource: TypeAlias = "TableSource | Features | sp.sparray"
 NodeSources: TypeAlias = "NodeSource | Sequence[NodeSource] | None"
