@@ -1,7 +1,8 @@
 """Validation scores of the default model with one part removed or replaced."""
 
 import argparse
-from functools import cache, partial
+import logging
+from functools import cache, lru_cache, partial
 from statistics import fmean
 from unittest.mock import patch
 
@@ -12,14 +13,30 @@ import dgi
 from common import header, row
 from dgi.evaluate import logistic_probe
 from dgi.graph import View
+from dgi.graph.position import fitting
 from dgi.graph.scaling import Scaling
 from dgi.nn import multiscale
 from dgi.ops import product
+from edge_tasks import TASKS
 
-GRAPHS = ["cora", "pubmed", "actor", "texas", "squirrel-filtered", "tolokers"]
+GRAPHS = {
+    "features": [
+        *("cora", "citeseer", "pubmed", "facebook"),
+        *("actor", "texas", "squirrel-filtered", "tolokers"),
+    ],
+    "edges": [
+        "blogcatalog",
+        "wikipedia",
+        "dblp-authors",
+        "aminer",
+        "wn18rr",
+        "cora-edges",
+        "airports",
+    ],
+}
 
 
-@cache
+@lru_cache(maxsize=32)
 def whole(graph, seed):
     model = dgi.DGI(seed=seed)
     return model.fit_transform(graph), model.model_.encoder.channels
@@ -33,10 +50,25 @@ def without(channel):
     return embed
 
 
-def changed(constants=None, **settings):
+def changed(constants=None, module=multiscale, **settings):
     def embed(graph, seed):
-        with patch.dict(vars(multiscale), constants or {}):
+        with patch.dict(vars(module), constants or {}):
             return dgi.DGI(seed=seed, **settings).fit_transform(graph)
+
+    return embed
+
+
+def position_alone(graph, seed):
+    vectors, channels = whole(graph, seed)
+    return vectors[:, channels["position"]]
+
+
+def without_scale(scale):
+    def embed(graph, seed):
+        vectors, channels = whole(graph, seed)
+        start = channels["position"].start
+        columns = fitting.scale_columns(vectors.shape[1] - start)[scale]
+        return np.delete(vectors, slice(start + columns.start, start + columns.stop), axis=1)
 
     return embed
 
@@ -57,34 +89,54 @@ def propagated(graph, seed):
     return diffused.numpy()
 
 
-VARIANTS = {
+COMMON = {
     "auto": lambda graph, seed: whole(graph, seed)[0],
     "Untrained": changed(steps=0),
-    "Training-free propagation": propagated,
-    **{f"No {name} channel": without(name) for name in ("own", "context", "role", "mixed")},
-    "Agreement fixed at 0.5": changed({"agreement": lambda *_: 0.5}),
-    "One hop, not five": changed({"Constants": partial(multiscale.Constants, hops=1)}),
-    "Random axes, not principal ones": changed({"principal_axes": random_axes}),
-    "No dropout": changed(dropout_rate=1e-9),
+    "No position": changed(structure="never"),
 }
+VARIANTS = {
+    "features": COMMON
+    | {
+        "Training-free propagation": propagated,
+        **{f"No {name} channel": without(name) for name in ("own", "context", "role", "mixed")},
+        "Agreement fixed at 0.5": changed({"agreement": lambda *_: 0.5}),
+        "Position's weight fixed at 0.5": changed({"_position_ratio": lambda *_: 0.5}),
+        "One hop, not five": changed({"Constants": partial(multiscale.Constants, hops=1)}),
+        "Random axes, not principal ones": changed({"principal_axes": random_axes}),
+        "No dropout": changed(dropout_rate=1e-9),
+    },
+    "edges": COMMON
+    | {
+        "Position alone": position_alone,
+        **{f"No {scale} columns": without_scale(scale) for scale in fitting.SHARES},
+        "Coarse weight fixed at 1": changed({"_COARSE_WEIGHTS": (1, 1, 1)}, fitting),
+    },
+}
+
+load = cache(dgi.datasets.load)
+
+
+def validation_score(name, embed, seed):
+    if name in TASKS:
+        return TASKS[name](partial(embed, seed=seed), seed, validation=True)
+    data = load(name)
+    vectors = embed(data.graph, seed)
+    return logistic_probe(vectors, data.labels, data.split(seed), data.metric).validation
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("graphs", nargs="*", default=GRAPHS)
+    parser.add_argument("table", choices=GRAPHS)
+    parser.add_argument("graphs", nargs="*")
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
-    datasets = [dgi.datasets.load(name) for name in options.graphs]
-    header("Variant", *options.graphs, "Mean")
-    for name, embed in VARIANTS.items():
-        means = [
-            fmean(
-                logistic_probe(embed(d.graph, seed), d.labels, d.split(seed), d.metric).validation
-                for seed in range(options.seeds)
-            )
-            for d in datasets
-        ]
-        row(name, *(f"{mean:.1f}" for mean in [*means, fmean(means)]))
+    logging.disable()
+    graphs = options.graphs or GRAPHS[options.table]
+    header("Variant", *graphs, "Mean")
+    for variant, embed in VARIANTS[options.table].items():
+        seeds = range(options.seeds)
+        means = [fmean(validation_score(name, embed, seed) for seed in seeds) for name in graphs]
+        row(variant, *(f"{mean:.1f}" for mean in [*means, fmean(means)]))
 
 
 if __name__ == "__main__":

@@ -15,13 +15,10 @@ from scipy import stats
 import dgi
 from common import header, row
 from dgi.evaluate import class_scores, random_splits
+from edge_tasks import FEATURELESS
 
 TABLES = Path(os.environ["DGI_DATA"], "tables")
 CORA_SIZES, SHARES, SPLITS = (140, 500, 1000), (0.6, 0.2, 0.2), 10
-FEATURELESS = {
-    "email": ("email-Eu-core.txt", "email-Eu-core-department-labels.txt"),
-    "airports": ("usa-airports.edgelist", "labels-usa-airports.txt"),
-}
 
 
 def command(*arguments):

@@ -69,12 +69,17 @@ def check_positions(walker: Walker, seed: int) -> Check:
     return Check(max(auc(linked, shuffled) - _STANDARD_ERRORS * auc_error(distinct), 0.5), weight)
 
 
+def scale_columns(width: int) -> dict[str, slice]:
+    """Return each scale's columns in positions of that width."""
+    ends = np.ceil(np.cumsum([0, *SHARES.values()]) * width - 1e-9).astype(int)
+    return dict(zip(SHARES, map(slice, ends[:-1], ends[1:]), strict=True))
+
+
 def position_blocks(
     walker: Walker, width: int, coarse_weight: float, seed: int
 ) -> Iterator[tuple[slice, slice, Tensor]]:
     """Yield every node's position, [nodes, width], in blocks with their rows and columns."""
-    ends = np.ceil(np.cumsum([0, *SHARES.values()]) * width - 1e-9).astype(int)
-    columns = dict(zip(SHARES, map(slice, ends[:-1], ends[1:]), strict=True))
+    columns = scale_columns(width)
 
     def blocks(span: slice, weight: float) -> Iterator[tuple[slice, slice, Tensor]]:
         leading = _leading_axes(walker, span.stop - span.start)
