@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import warnings
 from functools import cache, lru_cache, partial
 from statistics import fmean
 from unittest.mock import patch
@@ -131,6 +132,7 @@ def main():
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     logging.disable()
+    warnings.simplefilter("ignore")  # of labels that no training node has
     graphs = options.graphs or GRAPHS[options.table]
     header("Variant", *graphs, "Mean")
     for variant, embed in VARIANTS[options.table].items():

@@ -58,7 +58,7 @@ def micro_f1(vectors, labels, split, validation):
     train, held_out, test = split
 
     def score(model, rows):
-        ranks = (-model.decision_function(vectors[rows])).argsort(1).argsort(1)
+        ranks = (-model.predict_proba(vectors[rows])).argsort(1).argsort(1)
         predicted = ranks < labels[rows].sum(1, keepdims=True)
         return 100 * f1_score(labels[rows], predicted, average="micro")
 

@@ -4,6 +4,7 @@ import argparse
 import logging
 import sys
 import tempfile
+import warnings
 from functools import partial
 from statistics import fmean, median, pstdev
 from time import perf_counter
@@ -132,6 +133,7 @@ def main():
     parser.add_argument("--peer", action="store_true", help="score pycleora in our place")
     options = parser.parse_args()
     logging.disable()
+    warnings.simplefilter("ignore")  # of labels that no training node has
     for name in options.tables:
         tables[name](options)
 

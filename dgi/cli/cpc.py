@@ -26,6 +26,9 @@ def cpc(
     time_column: Annotated[
         str | None, Option(help="Of series. Default: time, or the rows' order.", metavar="COLUMN")
     ] = None,
+    rows: Annotated[
+        str | None, Option(help="What each row of a table of series is.", metavar="steps|series")
+    ] = None,
     horizon: Annotated[int | None, Option(help="Predict this many steps ahead.")] = None,
     negatives: Annotated[
         str | None, Option(help="Where the false futures come from.", metavar="batch|sequence")
@@ -74,10 +77,14 @@ def cpc(
     elif graph_flags:
         is_graph = True
     else:
-        is_graph = not (time_column or "id_column" in reading) and holds_graph(source, dialect)
+        is_graph = not (time_column or rows or "id_column" in reading) and holds_graph(
+            source, dialect
+        )
     data: Any
     if is_graph:
-        options.refuse(given(time_column=time_column, per_step=per_step or None), "is for series")
+        options.refuse(
+            given(time_column=time_column, rows=rows, per_step=per_step or None), "is for series"
+        )
         data = dgi.read_graph(source, nodes, **reading, **dialect, like=saved)
     else:
         options.refuse(graph_flags, "is for graphs")
@@ -86,7 +93,7 @@ def cpc(
             raise DGIError("series take one --id-column")
         left_out = [*reading.get("exclude", []), *reading.pop("label_column", [])]
         reading |= {"id_column": id_column, "time_column": time_column, "exclude": left_out}
-        data = dgi.read_sequences(source, **reading, **dialect, like=saved)
+        data = dgi.read_sequences(source, rows=rows, **reading, **dialect, like=saved)
     check_ids(output, data.ids)
     if is_graph and not load:
         data = model.fit_graph(data, checkpoint, resume)

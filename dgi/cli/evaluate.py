@@ -47,6 +47,7 @@ def evaluate(
         raise DGIError("--label-column and --id-column need --labels")
     from dgi import io
     from dgi.evaluate import score_embeddings
+    from dgi.io.graphs.folder import is_converted
     from dgi.io.graphs.plan_file import is_plan_file
     from dgi.io.tables import Dialects
 
@@ -59,7 +60,7 @@ def evaluate(
             labels, label_column, id_column=id_column, ids=vectors.ids, **dialect
         )
     if edges:
-        dialect = {} if edges.is_dir() or is_plan_file(edges) else dialects.keywords([edges])
+        dialect = {} if is_converted(edges) or is_plan_file(edges) else dialects.keywords([edges])
         graph = io.read_graph(edges, **reading, **dialect)
     if split:
         split_ids = io.read_split(split, vectors.ids, **dialects.keywords([split]))

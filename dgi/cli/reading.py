@@ -28,12 +28,16 @@ EDGES = {
     "source_column": _single("Default: source, or the first. A number counts from 0."),
     "target_column": _single("Default: target, or the next."),
     "weight_column": _single("Default: weight, if there is one."),
+    "unweighted": _switch("--unweighted", "Use no weights."),
     "directed": _switch("--directed", "Only targets see their sources."),
-    "bipartite": _switch("--bipartite", "Sources and targets are different nodes."),
+    "bipartite": _switch(
+        "--bipartite/--no-bipartite", "Whether sources and targets are different nodes."
+    ),
     "exact_ids": _switch("--exact-ids", "Ids such as 7 and 7.0 are different nodes."),
 }
 NODES = {
     "id_column": _several("Default: id, or the first."),
+    "side": _several("The edge column whose nodes a table lists.", "[FILE=]COLUMN"),
     "label_column": _several("Never used as a feature; -1 is the last."),
     "exclude": _several("A node column to leave out; repeatable."),
     "types": _several(
@@ -45,7 +49,7 @@ NODES = {
 }
 DIALECT = {
     "header": _several("Whether the first row names the columns.", "[FILE=]yes|no"),
-    "delimiter": _several("A character, tab or space.", "[FILE=]CHAR"),
+    "delimiter": _several("Such as , or ::, or tab or space.", "[FILE=]TEXT"),
     "decimal": _several("The decimal mark.", "[FILE=].|,"),
     "encoding": _several("Default: Unicode.", "[FILE=]NAME"),
     "quotes": _several('Whether " encloses cells.', "[FILE=]yes|no"),
@@ -62,7 +66,11 @@ def with_reading(flags: dict[str, Any]) -> Callable[[_Command], _Command]:
         @wraps(command)
         def wrapped(**arguments: Any) -> None:
             values = {name: arguments.pop(name) for name in flags}
-            reading = {name: _parsed(name, value) for name, value in values.items() if value}
+            reading = {
+                name: _parsed(name, value)
+                for name, value in values.items()
+                if value not in (None, [])
+            }
             command(**arguments, reading=reading)
 
         parameters = dict(inspect.signature(command).parameters)
@@ -85,7 +93,7 @@ def take_dialect(reading: dict[str, Any]) -> dict[str, Any]:
 
 def _parsed(flag: str, value: Any) -> Any:
     """Turn each `key=value` of --type or of a dialect flag into an entry of a dictionary."""
-    if flag != "types" and flag not in DIALECT:
+    if flag not in ("types", "side", *DIALECT):
         return value
     pairs = {}
     for text in value:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,7 @@ _BLANKS = (
 YES = "true|yes|t|y"
 NO = "false|no|f|n"
 _SHOWN_CHARACTERS = 60
+_LISTS = (list, tuple, set, frozenset)
 
 
 class CellError(DGIError):
@@ -83,6 +85,22 @@ def is_text(cells: pa.Array) -> bool:
 def is_list(cells: pa.Array) -> bool:
     """Tell whether each cell is a list."""
     return isinstance(cells.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def as_cells(values: list[Any]) -> pa.Array:
+    """Return Python's values as text or, if any is a list or an array, as lists of text."""
+
+    def text(value: object) -> str | None:
+        return None if value is None else str(value)
+
+    if {*map(type, values)} == {str}:
+        return pa.array(values, pa.large_string())
+    values = [value.tolist() if hasattr(value, "tolist") else value for value in values]
+    if not any(isinstance(value, _LISTS) for value in values):
+        return pa.array(map(text, values), pa.large_string())
+    lists = (value if value is None or isinstance(value, _LISTS) else [value] for value in values)
+    texts = [None if value is None else [*map(text, value)] for value in lists]
+    return pa.array(texts, pa.large_list(pa.large_string()))
 
 
 def as_text(cells: pa.Array, form: str = "NFC") -> pa.Array:

@@ -265,6 +265,10 @@ def _vectors(column: Column, width: int = 0) -> Features:
         values = cells.flatten().to_numpy(zero_copy_only=False)
     else:
         items, rows = pieces(cells, VECTOR_SEPARATOR)
+        cut = np.isin(np.arange(len(cells)), rows[flags(pc.equal(items, "..."))])
+        refuse(
+            cells, cut, "was cut short with ...; write whole lists, or save the table as Parquet"
+        )
         filled = ~flags(pc.equal(items, ""))  # a null stays, and is refused below
         rows = rows[filled]
         lengths = np.bincount(rows, minlength=len(cells))

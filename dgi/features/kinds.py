@@ -20,6 +20,7 @@ VECTOR_SEPARATOR = r"[\s,;|]+"
 
 # The numbers of such columns name things, and measure nothing.
 _CODE_NAMES = re.compile(r"(?i:(.*[\W_])?(id|zip|zipcode|postcode|code))|.*[a-z](Id|ID|Code)")
+_COUNT_NAMES = re.compile(r"(?i:(^|[\W_])(of|per|n|num|count|total)[\W_])|[a-z](Of|Per)[A-Z]")
 _FLOAT = r"[-+]?\d*\.?\d+(e[-+]?\d+)?"
 _FEW_CATEGORIES = 20
 _STRAY_SHARE = 0.05
@@ -55,7 +56,7 @@ def holds_float_lists(cells: pa.Array) -> bool:
 
 def _number_kind(name: str, cells: pa.Array) -> str:
     is_code = is_text(cells) and _has_leading_zeros(cells)
-    if not is_code and _CODE_NAMES.fullmatch(name):
+    if not is_code and _CODE_NAMES.fullmatch(name) and not _COUNT_NAMES.search(name):
         is_code = bool(matches(without_blanks(cells).drop_null(), r"-?\d+(\.0)?").all())
     if not is_code:
         return "number"
@@ -75,6 +76,9 @@ def _list_kind(cells: pa.Array) -> str:
     if holds_float_lists(cells):
         return "vector"
     items, rows = pieces(cells, VECTOR_SEPARATOR)
+    if pc.any(pc.equal(items, "...")).as_py():  # NumPy cut them short, which reading reports
+        numeric = plain_numbers(items.filter(pc.not_equal(items, "...")), None) is not None
+        return "vector" if numeric else "tags"
     lengths = pc.value_counts(pa.array(rows)).field("counts").unique()
     if len(lengths) != 1 or plain_numbers(items, None) is None:
         return "tags"

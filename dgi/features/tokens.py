@@ -13,7 +13,10 @@ from dgi.typing import Integers
 
 # These scripts leave no space between words, so each character stands for one.
 _UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]\pM*)"
-BRACKETED = r"\[.*\]|\{.*\}"
+# As Python prints NumPy's and torch's values.
+_NUMPY_SCALAR = r"np\.\w+\(([^()]*)\)"
+_ARRAY = r"(?s)^(?:array|tensor)\((\[.*\])[^\]]*\)$"
+BRACKETED = r"\[.*\]|\{.*\}|(?:array|tensor)\(\[.*\)"
 
 
 class Tokens(NamedTuple):
@@ -50,7 +53,11 @@ def pieces(cells: pa.Array, separator: str) -> Tokens:
     if is_list(cells):
         items, rows = _flattened(cells)
         return Tokens(as_text(items), rows)
-    texts = pc.utf8_trim(as_text(cells), "[]{} ")
+    texts = as_text(cells)
+    if pc.any(pc.match_substring(texts, "(")).as_py():
+        texts = pc.replace_substring_regex(texts, _NUMPY_SCALAR, r"\1")
+        texts = pc.replace_substring_regex(texts, _ARRAY, r"\1")
+    texts = pc.utf8_trim(texts, "[]{} ")
     items, rows = _flattened(pc.split_pattern_regex(texts, separator))
     return Tokens(pc.utf8_trim(items, "\"' \t\r\n"), rows)
 

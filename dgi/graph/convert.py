@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -11,11 +12,13 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from dgi.errors import DGIError
+from dgi.features import Attributes, Column
+from dgi.features.cells import as_cells
 from dgi.graph.edges import Edges
 from dgi.graph.graph import Graph
 from dgi.graph.nodes import NodeFeatures
 from dgi.matrices import from_tensor, is_a
-from dgi.typing import Floats, Integers
+from dgi.typing import Floats, Integers, Record
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -33,7 +36,7 @@ def as_graph(
 ) -> Graph:
     """Convert a PyG `Data`, a networkx graph or a SciPy sparse adjacency. A `Graph` passes through.
 
-    `features`, [nodes, columns] in node order, replaces the attribute `x`. Weights come from
+    `features`, [nodes, columns] in node order, replaces the nodes' attributes. Weights come from
     `edge_weight` in PyG and from the edge attribute `weight` in networkx. A list of graphs becomes
     one graph with `sizes`, whose ids are "0:a" for the first graph's node a.
     """
@@ -67,6 +70,17 @@ def is_graph(source: object) -> bool:
     classes = [(_PYG, "Data"), (_PYG, "Dataset"), ("networkx", "Graph")]
     is_foreign = any(is_a(source, module, name) for module, name in classes)
     return is_foreign or isinstance(source, Graph) or bool(sp.issparse(source))
+
+
+def with_x_alone(graph: nx.Graph) -> nx.Graph:
+    """Return a networkx graph whose nodes have no attribute but `x`."""
+    if all(record.keys() <= {"x"} for _, record in graph.nodes.data()):
+        return graph
+    plain = graph.copy()
+    for _, record in plain.nodes.data():
+        for name in record.keys() - {"x"}:
+            del record[name]
+    return plain
 
 
 def edge_matrix(ends: Integers, weights: Floats | None, nodes: int) -> sp.coo_array:
@@ -106,6 +120,14 @@ def _joined(graphs: list[Graph]) -> Graph:
 
 
 def _from_pyg(data: Data, features: ArrayLike | sp.sparray | None, directed: bool) -> Graph:
+    features = data.x if features is None else features
+    if features is not None and np.ndim(features) == 1:
+        features = np.asarray(from_tensor(features))[:, None]
+    if data.edge_index is None and "adj_t" in data:  # its rows are the targets
+        transposed = data.adj_t
+        is_tensor = is_a(transposed, "torch", "Tensor")
+        matrix = from_tensor(transposed) if is_tensor else transposed.to_scipy(layout="coo")
+        return Graph(matrix.T, features, directed=directed)
     if not is_a(data.edge_index, "torch", "Tensor"):
         raise DGIError("the Data object needs a tensor as its edge_index")
     if data.edge_attr is not None:
@@ -115,10 +137,11 @@ def _from_pyg(data: Data, features: ArrayLike | sp.sparray | None, directed: boo
         weights = data.weight  # where PyG's from_networkx puts them
     if weights is not None:
         weights = from_tensor(weights).astype(float)
-    features = data.x if features is None else features
+        weights = weights[:, 0] if weights.shape[1:] == (1,) else weights
     nodes = data.num_nodes if features is None else np.shape(features)[0]
-    adjacency = edge_matrix(from_tensor(data.edge_index), weights, nodes)
-    return Graph(adjacency, features, directed=directed)
+    is_wrapped = is_a(data.edge_index, "torch_geometric", "EdgeIndex")
+    ends = from_tensor(data.edge_index.as_tensor() if is_wrapped else data.edge_index)
+    return Graph(edge_matrix(ends, weights, nodes), features, directed=directed)
 
 
 def _from_networkx(
@@ -127,23 +150,45 @@ def _from_networkx(
     row_of = {node: row for row, node in enumerate(graph)}
     edges = list(graph.edges(data="weight"))
     ends = np.array([(row_of[a], row_of[b]) for a, b, _ in edges], np.int64).reshape(-1, 2).T
-    vectors = [vector for _, vector in graph.nodes(data="x")]
-    given = [np.atleast_1d(vector) for vector in vectors if vector is not None]
     weights = None
-    featureless = None
-    try:
-        if any(weight is not None for *_, weight in edges):
+    if any(weight is not None for *_, weight in edges):
+        try:
             weights = np.array([1 if weight is None else weight for *_, weight in edges], float)
-        if features is None and given:
-            featureless = np.array([vector is None for vector in vectors])
-            features = np.zeros((len(vectors), len(given[0])))
-            features[~featureless] = np.stack(given)
-    except (TypeError, ValueError) as error:
-        wanted = "each 'weight' must be a number, and each 'x' numbers of one length"
-        raise DGIError(f"{wanted}: {error}") from error
-    if featureless is not None and featureless.any():
-        log.warning("nodes with no attribute 'x', embedded from neighbours: %d", featureless.sum())
+        except (TypeError, ValueError) as error:
+            raise DGIError(f"each 'weight' must be a number: {error}") from error
     adjacency = edge_matrix(ends, weights, len(row_of))
     if directed and not graph.is_directed():  # networkx lists each undirected edge one way
         adjacency = adjacency + adjacency.T
-    return Graph(adjacency, features, ids=graph, directed=directed, featureless=featureless)
+    converted = Graph(adjacency, features, ids=graph, directed=directed)
+    if features is not None:
+        return converted
+    return converted.replace(nodes=_node_features([record for _, record in graph.nodes.data()]))
+
+
+def _node_features(records: list[Record]) -> NodeFeatures:
+    """Return the attribute `x` if it is a vector or the only one, and otherwise encode them all."""
+    names = [*dict.fromkeys(chain.from_iterable(records))]
+    vectors = [record.get("x") for record in records]
+    given = [vector for vector in vectors if vector is not None]
+    if not given or not (np.ndim(given[0]) or names == ["x"]):
+        columns = {
+            str(name): Column(as_cells([record.get(name) for record in records]), decimal=".")
+            for name in names
+            if name != "embedding"  # where `Embeddings.to_networkx` puts its vectors
+        }
+        listed = np.zeros(len(records), bool)
+        if not columns:
+            return NodeFeatures.from_matrix(np.empty((len(records), 0)))
+        nodes = NodeFeatures.from_attributes(Attributes(columns, len(records)), listed)
+        assert nodes.encoding is not None
+        log.info("node attributes: %s", "; ".join(nodes.encoding.describe()))
+        return nodes
+    featureless = np.array([vector is None for vector in vectors])
+    try:
+        features = np.zeros((len(vectors), np.size(from_tensor(given[0]))))
+        features[~featureless] = np.stack([np.atleast_1d(vector) for vector in given])
+    except (TypeError, ValueError) as error:
+        raise DGIError(f"each 'x' must be numbers of one length: {error}") from error
+    if featureless.any():
+        log.warning("nodes with no attribute 'x', embedded from neighbours: %d", featureless.sum())
+    return NodeFeatures.from_matrix(features, featureless=featureless)

@@ -147,6 +147,11 @@ class Edges:
         return incoming.T.tocsr() if self.directed else incoming.copy()
 
 
+def unequal_entries(one: sp.csr_array, other: sp.csr_array) -> int:
+    """Count the places in which both matrices have an entry, and the two differ."""
+    return int((one != other).multiply(one.minimum(other) > 0).count_nonzero())
+
+
 def ranges(starts: Integers, lengths: Integers) -> Integers:
     """Return `arange(start, start + length)` for each pair, joined into one array."""
     joined: Integers = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dgi.errors import DGIError
 from dgi.features import Encoding
 from dgi.graph.column_weights import with_junk_turned_down
-from dgi.graph.convert import GraphLike, as_graph
+from dgi.graph.convert import GraphLike, as_graph, with_x_alone
 from dgi.graph.drift import without_drifted_columns
 from dgi.graph.graph import Graph, GraphColumns
 from dgi.graph.nodes import NodeFeatures
@@ -21,7 +21,7 @@ from dgi.graph.position import Placement, Positions, Walker, check_positions, ha
 from dgi.graph.ranges import Ranges
 from dgi.graph.scaling import Scaling, has_features
 from dgi.graph.structure import Structure
-from dgi.matrices import side_by_side
+from dgi.matrices import is_a, side_by_side
 from dgi.typing import Features, Index, Record
 
 log = logging.getLogger(__name__)
@@ -139,6 +139,8 @@ class Preprocessor:
             raise DGIError(
                 "the model was fitted to a directed graph; pass directed=True for this one"
             )
+        if self.encoding is None and is_a(source, "networkx", "Graph"):
+            source = with_x_alone(source)  # the model was fitted to that attribute
         graph = as_graph(source, directed=self.directed)
         if self.columns.source_column and graph.columns.source_column:  # both came from tables
             self._require_same_meaning(graph.columns)

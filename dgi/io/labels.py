@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from dgi.features.kinds import infer_kind
 from dgi.features.tokens import Tokens, exact_tokens, flag_matrix, tokens, vocabulary
 from dgi.io.tables import Chunk, TableSource, open_file, open_table, roles
 from dgi.io.tables.dialect import Dialect, DialectKeywords, Dialects
-from dgi.io.tables.files import open_text, path_of
+from dgi.io.tables.files import path_of, read_text
 from dgi.io.tables.header import find_table
 from dgi.io.tables.networks import is_network, read_network
 from dgi.storage.spreadsheet import unescape
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
 MAX_CLASSES = 1000
 _SPLITS = {"train": "train(ing)?", "validation": "val(id(ation)?)?|dev", "test": "test(ing)?"}
 _SAMPLED_IDS = 10_000
+_BYTES_PER_ID_BYTE = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,8 +138,8 @@ def read_descriptions(source: TableSource, **dialect: Unpack[DialectKeywords]) -
 
 def read_ids(path: PathLike) -> list[str]:
     """Return the ids in a file that has one on each line."""
-    with open_text(Path(path), Dialect()) as text:
-        lines = [line for line in text if line.strip()]
+    text = io.StringIO(read_text(Path(path), Dialect(), _BYTES_PER_ID_BYTE), newline="")
+    lines = [line for line in text if line.strip()]
     if not lines:
         raise DGIError(f"{path} lists no ids")
     return list(unescape(as_text(pa.array(lines))).to_pylist())
@@ -190,7 +192,7 @@ def _table_and_id_column(
     dialect = Dialects(keywords, [source]).of(source)
     path = path_of(source)
     if path is not None and is_network(path):
-        return read_network(path, dialect, key, False).nodes.whole, "id"
+        return read_network(path, dialect, key).nodes.whole, "id"
     chosen = [] if key is None else [key]
     among_ids = (lambda cells: not set(cells).isdisjoint(ids)) if ids else None
     table = find_table(open_file(source, dialect, role), [*named, *chosen], 1, among_ids)

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dgi.errors import DGIError, few, require_known
+from dgi.io.graphs.folder import is_converted
 from dgi.io.graphs.plan_file import is_plan_file
 from dgi.io.media import AUDIO, files_in, of_kind, read_audio
 from dgi.io.series_table import SeriesColumns, series_of
 from dgi.io.tables import TableSource, is_network, open_file, open_table, roles
 from dgi.io.tables.dialect import Dialect, DialectKeywords, Dialects
-from dgi.io.tables.files import extension, open_text
+from dgi.io.tables.files import extension, is_in_parts, open_text
 from dgi.io.tables.roles import Name
 from dgi.sequences import Sequences, as_sequences
 
@@ -50,6 +51,7 @@ def read_sequences(
     time_column: Name | None = None,
     exclude: Name | Sequence[Name] = (),
     types: Mapping[Name, str] | None = None,
+    rows: str | None = None,
     like: object = None,
     **dialect: Unpack[DialectKeywords],
 ) -> Sequences:
@@ -57,14 +59,16 @@ def read_sequences(
 
     In a folder, each audio file or table is a sequence, and its path there is its id. `types` says
     how times are written, and `like=model` reads the columns that a fitted model's tables had.
+    `rows="series"` reads a table with a whole series in each row, and "steps" rules that out.
     """
     for name in dialect:
         require_known("option", name, ["id_column", "time_column", "exclude", *Dialects.NAMES])
     for kind in (types or {}).values():
         require_known("type of time", kind, ["date", "date-dmy", "date-mdy"])
+    require_known("kind of row", rows or "steps", ["steps", "series"])
     exclude = [exclude] if isinstance(exclude, str | int) else exclude
     framing = getattr(like, "framing_", None)
-    columns = SeriesColumns(id_column, time_column, exclude, types or {}, framing)
+    columns = SeriesColumns(id_column, time_column, exclude, types or {}, framing, rows)
     if not isinstance(source, str | os.PathLike):
         return series_of(open_file(source, Dialect(), "step"), columns)
     path = Path(source)
@@ -81,7 +85,7 @@ def read_sequences(
             log.info("recordings whose channels are averaged: %s", few(mixed))
         return Sequences(arrays, recordings, rate=rates)
     dialects = Dialects(dialect, [*files.values()])
-    if path.is_dir():
+    if path.is_dir() and not is_in_parts(path):
         tables = of_kind(files, _TABLES, "tables")
         if not tables:
             raise DGIError(f"{path} has no audio files and no tables")
@@ -96,7 +100,7 @@ def read_sequences(
 
 def holds_graph(path: Path, dialect: Mapping[str, Any]) -> bool:
     """Tell whether a path holds a graph, and not sequences. Fail if it could hold either."""
-    if path.is_dir():
+    if is_converted(path):
         return (path / "graph.json").exists()
     if is_plan_file(path) or is_network(path):
         return True

@@ -19,6 +19,8 @@ from dgi.typing import Floats, Integers
 
 log = logging.getLogger(__name__)
 
+_WHOLE = r"-?\d+(\.0*(e\+\d+)?)?"
+_MANY_CHANNELS = 14
 _CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?"
 
 
@@ -30,6 +32,7 @@ class SeriesColumns(NamedTuple):
     exclude: Sequence[Name] = ()
     types: Mapping[Name, str] = {}
     like: Framing | None = None
+    rows: str | None = None  # what each row is: "steps" or "series"
 
 
 def series_of(file: Grid | Table, chosen: SeriesColumns) -> Sequences:
@@ -39,6 +42,13 @@ def series_of(file: Grid | Table, chosen: SeriesColumns) -> Sequences:
     named = [name for name in (chosen.id, chosen.time, *chosen.exclude, *keys) if name is not None]
     table = find_table(file, [*named, *known, *roles.TIMES])
     chunk = table.whole
+    if chosen.rows == "series":
+        return _row_by_row(chunk, chosen)
+    if chosen.rows is None and not known and _may_have_series_in_rows(chunk):
+        raise DGIError(
+            f"{table.path} may have a class and then a series in each row; pass --rows series "
+            "--exclude 0 if so, or --rows steps if its columns are channels"
+        )
     key, given_time = (
         roles.find_column(table, old) if new is None else new
         for new, old in zip(chosen[:2], keys, strict=True)
@@ -78,14 +88,44 @@ def series_of(file: Grid | Table, chosen: SeriesColumns) -> Sequences:
     return sequences
 
 
+def _may_have_series_in_rows(chunk: Chunk) -> bool:
+    """Tell whether a table is laid out as those of the UCR archive are."""
+    names = chunk.table.names
+    if chunk.table.has_header or len(names) <= _MANY_CHANNELS:
+        return False
+    classes = as_text(chunk.cells(names[0]))
+    return bool(matches(classes, _WHOLE).all() and not matches(chunk.cells(names[1]), _WHOLE).all())
+
+
+def _row_by_row(chunk: Chunk, chosen: SeriesColumns) -> Sequences:
+    """Return a series of one channel for each row. A short one may end in blanks."""
+    table = chunk.table
+    key = None if chosen.id is None else roles.column(table, chosen.id)
+    taken = {key, *(roles.column(table, name) for name in chosen.exclude)}
+    steps = []
+    for name in table.names:
+        if name not in taken and not roles.is_row_number(name):
+            with chunk.reading(name) as cells:
+                steps.append(numbers(cells, table.decimal, "; fix it, or --exclude it").values)
+    if not steps:
+        raise DGIError(f"{table.path} needs columns of numbers")
+    values = np.stack(steps, 1)
+    lengths = len(steps) - np.isnan(values[:, ::-1]).argmin(1)
+    arrays = [row[:length, None] for row, length in zip(values, lengths, strict=True)]
+    return Sequences(arrays, None if key is None else chunk.ids(key).to_pylist())
+
+
 def _in_time(chunk: Chunk, name: str, times: Floats, owners: Integers, sure: bool) -> Integers:
     """Return the rows by series and time. Unless `sure` to be times, they must be in order."""
     order = np.lexsort((times if sure else np.arange(len(chunk)), owners))
     wrong = np.zeros(len(chunk), bool)
     wrong[order[1:]] = (np.diff(times[order]) <= 0) & (np.diff(owners[order]) == 0)
     problem = "is twice in one series" if sure else "is out of order"
+    remedy = (
+        f"name its --id-column or --time-column, or go by the rows' order with --exclude {name!r}"
+    )
     with chunk.reading(name) as cells:
-        refuse(cells, wrong, f"{problem}; name its --id-column or --time-column")
+        refuse(cells, wrong, f"{problem}; {remedy}")
     return order
 
 

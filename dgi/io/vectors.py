@@ -8,7 +8,8 @@ import numpy as np
 from dgi.embeddings import Embeddings
 from dgi.errors import DGIError
 from dgi.features import Attributes, CellError, Column, Encoding
-from dgi.features.cells import is_list
+from dgi.features.cells import is_list, is_text, matches
+from dgi.features.tokens import BRACKETED
 from dgi.io.labels import read_ids
 from dgi.io.tables import Dialect, Table, open_table, read_matrix, roles
 from dgi.io.tables.files import extension
@@ -16,6 +17,8 @@ from dgi.io.word_vectors import read_word_vectors
 from dgi.matrices import as_array
 from dgi.storage.exports import PROJECTOR, WORD2VEC, export_paths, format_of
 from dgi.typing import PathLike, Vectors
+
+_LIST = rf"{BRACKETED}|.*\d[;| ]+-?\d.*|.*\.\d+, ?-?\d*\.\d.*"
 
 
 def read_embeddings(path: PathLike) -> Embeddings:
@@ -60,7 +63,8 @@ def _columns(table: Table, key: str | None) -> tuple[list[str], Vectors, list[st
         columns = {}
         for name in names:
             cells = chunk.cells(name)
-            columns[name] = Column(cells, "vector" if is_list(cells) else "number", table.decimal)
+            listed = is_list(cells) or (is_text(cells) and matches(cells[:1], _LIST).any())
+            columns[name] = Column(cells, "vector" if listed else "number", table.decimal)
         try:
             encoding, block = Encoding.fit(Attributes(columns, len(chunk)))
         except CellError as error:

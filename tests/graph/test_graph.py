@@ -3,8 +3,10 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import torch
+from torch_geometric import EdgeIndex
 from torch_geometric.data import Batch, Data
 
+import dgi
 from dgi import DGIError, Graph, as_graph
 from dgi.graph import edge_matrix
 from dgi.matrices import as_array
@@ -101,3 +103,29 @@ def test_weights_survive_pygs_conversion_from_networkx():
 
     graph = nx.Graph([(0, 1, {"weight": 5.0}), (1, 2, {"weight": 0.5})])
     assert as_graph(from_networkx(graph)).adjacency[[0, 1], [1, 2]].tolist() == [5, 0.5]
+
+
+def test_all_of_networkxs_attributes_are_features_unless_x_is_a_vector():
+    source = nx.path_graph(3)
+    for node, record in source.nodes.data():
+        record.update(x=node / 2, y=np.float32(-node), age=30 + node)
+    assert as_graph(source).feature_names == ["x", "y", "age"]
+    assert as_graph(source).features.tolist() == [[0, 0, 30], [0.5, -1, 31], [1, -2, 32]]
+
+    fitted_to_x = dgi.DGI(dim=4, steps=0).fit(as_graph(source, [[0], [0.5], [1]]))
+    assert fitted_to_x.transform(source).shape == (3, 4)
+    nx.set_node_attributes(source, {node: [node, 1] for node in source}, "x")
+    assert as_graph(source).features.tolist() == [[0, 1], [1, 1], [2, 1]]
+
+
+def test_pygs_other_forms_of_edges_weights_and_features():
+    ends = torch.tensor([[0, 1], [1, 2]])
+    weights = torch.tensor([2.0, 3.0])
+    x = torch.tensor([4.0, 5, 6])
+    for data in (
+        Data(x, EdgeIndex(ends), edge_weight=weights[:, None]),
+        Data(x, adj_t=torch.tensor([[0, 0, 0], [2, 0, 0], [0, 3.0, 0]]).to_sparse()),
+    ):
+        graph = as_graph(data, directed=True)
+        assert graph.adjacency.toarray().tolist() == [[0, 2, 0], [0, 0, 3], [0, 0, 0]]
+        assert graph.features.tolist() == [[4], [5], [6]]

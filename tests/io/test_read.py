@@ -59,7 +59,7 @@ def test_accents_and_spaces_are_compared_as_they_look(read):
         ("s,t\n7,8\n", "id,x\n007,1\n8,2\n", "'007' and '7' seem to be one node"),
         ("s,t\nAnn,b\n", "id,x\nann,1\nb,2\n", "'ann' and 'Ann' seem to be one node"),
         ("s,t\na,\\N\n", None, "a missing value"),
-        ("s,t\n1,1.23457E+11\n", None, "a rounded number"),
+        ("s,t\n1,1.23457E+11\n", None, "may be rounded"),
         (
             "s,t\n" + "".join(f"{n},{n + 1}\n" for n in range(30)) + "4,NA\n",
             None,
@@ -75,7 +75,8 @@ def test_ids_that_a_program_spoiled_need_a_flag(edges, nodes, message, read):
 
 def test_two_sides_that_both_count_from_one(read):
     edges = "user,item\n1,1\n1,2\n2,2\n3,1\n"
-    assert "2 of 3 ids are both sources and targets" in read(edges, None).notes[-1]
+    assert read(edges, None).ids == read(edges, None, bipartite=True).ids
+    assert read(edges, None, bipartite=False).num_nodes == 3
     graph = read(
         edges, ["user_id,age\n1,30\n2,40\n3,50\n", "Item,price\n2,7\n1,9\n"], bipartite=True
     )

@@ -104,6 +104,8 @@ def as_labels(source: LabelSource) -> Embeddings | dict[str, str]:
     if isinstance(source, SkipGram | Embeddings):
         return source.embed() if isinstance(source, SkipGram) else source
     given: Any = source
+    if hasattr(given, "index_to_key"):  # gensim's KeyedVectors
+        return Embeddings([*map(str, given.index_to_key)], given.vectors[: len(given)])
     if hasattr(given, "iloc") and given.ndim == 1 and given.index.dtype.kind not in "iu":
         source = given.to_dict()
     if not isinstance(source, Mapping):

@@ -78,4 +78,4 @@ def _write(plan: ReadPlan, folder: PathLike, fixed: Encoding | None) -> None:
 
         census = load(plan, take_nodes, writer.add_edges)
         writer.finish(census.ids, encodings[0], plan.columns)
-    describe_features(plan, encodings[0], writer.repeats, census.notes)
+    describe_features(plan, encodings[0], writer.repeats, writer.unequal // 2, census.notes)

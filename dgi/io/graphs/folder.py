@@ -14,17 +14,25 @@ from dgi.features import Encoding
 from dgi.graph import Edges, Graph, GraphColumns, NodeFeatures
 from dgi.ids import ArrowIds
 from dgi.io.graphs.plan import node_types
+from dgi.io.tables.files import is_in_parts
 from dgi.typing import PathLike, Record
 
 FORMAT = 1
 MANIFEST = "graph.json"
 
 
+def is_converted(path: Path) -> bool:
+    """Tell whether `path` is to be opened as a graph folder, and not as a table in parts."""
+    return path.is_dir() and not is_in_parts(path)
+
+
 def open_folder(folder: PathLike) -> Graph:
     """Return the graph that `dgi convert` wrote. Its arrays stay in their files."""
     manifest = Path(folder, MANIFEST)
     if not manifest.is_file():
-        raise DGIError(f"{folder} is a folder, but not one that dgi convert wrote")
+        raise DGIError(
+            f"{folder} is a folder, but not one that dgi convert wrote, nor one of part-* files"
+        )
     try:
         record = json.loads(manifest.read_bytes())
         if record["format"] > FORMAT:

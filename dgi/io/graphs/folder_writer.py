@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from dgi.errors import DGIError
 from dgi.features import Encoding
 from dgi.graph import Edges, GraphColumns
+from dgi.graph.edges import unequal_entries
 from dgi.io.graphs.folder import FORMAT, MANIFEST
 from dgi.matrices import as_array
 from dgi.typing import Features, Floats, Integers, PathLike, Record
@@ -55,7 +56,8 @@ class FolderWriter:
         self._files: dict[str, BinaryIO] = {}
         self._layouts: dict[str, Record] = {}
         self._digest = self._listed = self._width = 0
-        self.repeats = 0  # of edges, once it is finished
+        # Once finished: the edges that repeat one, and those whose reverse has another weight.
+        self.repeats = self.unequal = 0
         self._scratch = files.enter_context(tempfile.TemporaryFile(dir=folder.parent))  # noqa: SIM115
         self._spill(np.zeros(1))  # an empty file cannot be mapped
         # Sorted runs of (row << 32 | column), and their weights: by target, and by source.
@@ -167,6 +169,7 @@ class FolderWriter:
             incoming, outgoing = (_rows(runs, start, stop, nodes, weighted) for runs in sides)
             self.repeats -= incoming.nnz
             if not self.directed:
+                self.unequal += unequal_entries(incoming, outgoing) if weighted else 0
                 incoming = outgoing = incoming.maximum(outgoing)
             edges = Edges.from_rows(incoming, outgoing, self.directed, weighted)
             self._append("offsets", edges.offsets[1:].astype(np.int64) + entries)

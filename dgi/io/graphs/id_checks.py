@@ -4,17 +4,21 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dgi.errors import DGIError
-from dgi.features.cells import flags, matches, without_blanks
+from dgi.features.cells import as_text, flags, is_filled, is_list, is_text, matches, without_blanks
+from dgi.features.tokens import pieces
 from dgi.io.tables import Chunk, GridTable, Table
 from dgi.io.tables.files import either_flag
 from dgi.typing import Flags
 
 # An accident is rarer than one id in so many.
 _RARITY = 20
+_SAMPLED_ROWS = 2000
+_RECURRING_SHARE = 0.7
 _TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|totale|sum|summe|gesamt|average|mean):?")
 
 
@@ -44,10 +48,52 @@ def refuse_comments(table: Table, ids: pa.Array, only_first: Flags) -> None:
             )
 
 
+def refuse_split_tuples(head: Chunk, source: str) -> None:
+    """Fail on sources such as `(0`, which a delimiter has cut out of `(0, 1)`."""
+    cells = head.cells(source)[:_SAMPLED_ROWS]
+    if isinstance(head.table, GridTable) and matches(cells, r"\s*\([^)]*").all():
+        raise DGIError(
+            f"{head.table.path}: {cells[0].as_py()!r} seems to be a piece of a tuple; put quotes "
+            "around such ids or tabs between them, or pass --exact-ids if it is a node"
+        )
+
+
+def refuse_lists(head: Chunk, source: str, target: str) -> None:
+    """Fail if each source has one row, whose target seems to be a list of several."""
+    head = head.first(_SAMPLED_ROWS)
+    if is_list(head.cells(target)):
+        remedy = "give each edge a row, as pandas' explode does"
+        raise DGIError(f"{head.table.path}: the column {target!r} holds lists; {remedy}")
+    if not is_text(head.cells(target)) or len(head.cells(source).unique()) < 0.9 * len(head):
+        return
+    cells = as_text(head.cells(target)).drop_null().unique()
+    items, rows = pieces(cells, r"[\s,;|]+")
+    rows = rows[is_filled(items)]
+    items = items.filter(is_filled(items))
+    lengths = np.bincount(rows, minlength=len(cells) or 1)
+    if (
+        2 * len(cells) <= len(head)
+        or lengths.max() < 2
+        or _RARITY * (lengths > 1).sum() < len(cells)
+    ):
+        return
+    sources = as_text(head.cells(source))
+    if 2 * flags(pc.is_in(cells, sources))[lengths > 1].mean() > 1:  # names of several words
+        return
+    codes = items.dictionary_encode().indices.to_numpy()
+    are_nodes = flags(pc.is_in(items, sources)) | flags(pc.is_in(items, cells))
+    recur = (np.bincount(codes)[codes] > 1) & (lengths.min() < lengths.max())
+    if (are_nodes | recur)[lengths[rows] > 1].mean() > _RECURRING_SHARE:
+        raise DGIError(
+            f"{head.table.path}: {cells[int(lengths.argmax())].as_py()[:60]!r} seems to list "
+            "several targets; give each edge a row, or pass --exact-ids if it is one node"
+        )
+
+
 def refuse_accidents(path: Path, unlisted: pa.Array, ids: pa.Array) -> None:
-    """Fail on a long number that a spreadsheet rounded, or NA among ids that are integers."""
-    rounded = unlisted.filter(pc.match_substring(unlisted, "+"))
-    rounded = rounded.filter(matches(rounded, r"\d[.,]\d+e\+\d+"))
+    """Fail on an id such as 1e+05, as R, NumPy and spreadsheets write, or on NA among integers."""
+    rounded = ids.filter(pc.match_substring(ids, "+"))
+    rounded = rounded.filter(matches(rounded, r"\d([.,]\d+)?e\+\d+"))
     missing = unlisted.filter(pc.equal(unlisted, "\\N"))  # as databases dump NULL
     words = ~flags(pc.ascii_is_decimal(ids))
     if words.sum() * _RARITY < len(ids) and words[len(ids) - len(unlisted) :].any():
@@ -56,9 +102,11 @@ def refuse_accidents(path: Path, unlisted: pa.Array, ids: pa.Array) -> None:
             missing = others[-1:]
     found = missing if len(missing) else rounded
     if len(found):
-        cause = "a missing value" if len(missing) else "a rounded number"
+        cause = "a number in scientific notation, which may be rounded; write ids in full"
+        if len(missing):
+            cause = "a missing value; fix or delete its rows"
         raise DGIError(
-            f"{path}: the id {found[0].as_py()!r} seems to be {cause}; fix or delete its rows, "
+            f"{path}: the id {found[0].as_py()!r} seems to be {cause}, "
             "or pass --exact-ids if it is a node"
         )
 

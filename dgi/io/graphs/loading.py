@@ -13,6 +13,7 @@ from dgi.features import Encoding
 from dgi.io.graphs import id_checks
 from dgi.io.graphs.nodes import NodeChunk, node_chunks
 from dgi.io.graphs.plan import EdgeTable, Notes, ReadPlan
+from dgi.io.graphs.sides import share_numbers
 from dgi.io.tables import Chunk, roles
 from dgi.typing import Flags, Floats, Integers
 
@@ -53,12 +54,11 @@ def load(
             seen = np.pad(seen, [(0, 0), (0, len(numbering))])
         seen[0, ends[0]] = seen[1, ends[1]] = True
         take_edges(ends, weights)
-        if plan.edges.both_ways:
-            take_edges(ends[::-1], weights)
         last_edges = chunk
     is_source, is_target = seen[:, : len(numbering)]
     edge_rows = last_edges.start + len(last_edges)
     census = Census(numbering.ids, listed, edge_rows, is_source, is_target, Notes(plan.notes))
+    _require_known_sides(plan.edges, census)
     _require_common_ids(plan, census, nodes)
     _refuse_accidents(plan, census, nodes, last_edges, ends[0])
     _describe_nodes(plan, census, nodes)
@@ -66,9 +66,12 @@ def load(
 
 
 def describe_features(
-    plan: ReadPlan, encoding: Encoding | None, repeats: int, notes: Notes
+    plan: ReadPlan, encoding: Encoding | None, repeats: int, unequal: int, notes: Notes
 ) -> None:
-    """Add the notes that are known only once the graph is built."""
+    """Add the notes that are known only once the graph is built.
+
+    `unequal` counts the pairs of nodes whose weight differs between the two directions.
+    """
     if encoding and encoding.fields:
         how = "as the model reads them" if plan.encoding else "whose types --type overrides"
         notes.info(f"node columns, {how}:")
@@ -77,6 +80,11 @@ def describe_features(
     if repeats:
         fate = "counted once" if plan.edges.weight is None else "whose weights add up"
         notes.warning(f"{plan.edges.table.path}: repeated rows, {fate}: {repeats:,}")
+    if unequal:
+        notes.warning(
+            f"{plan.edges.table.path}: pairs with another weight in each direction, of which the "
+            f"larger counts unless you pass --directed: {unequal:,}"
+        )
 
 
 def _edge_cells(edges: EdgeTable) -> Iterator[tuple[Chunk, list[pa.Array], Floats | None]]:
@@ -97,6 +105,15 @@ def _one_ahead(items: Iterator[_Item]) -> Iterator[_Item]:
 def _node_files(plan: ReadPlan, nodes: NodeChunk) -> list[str]:
     paths = [str(node_table.table.path) for node_table in plan.nodes]
     return paths or [str(nodes.numbered or "the feature matrix")]
+
+
+def _require_known_sides(edges: EdgeTable, census: Census) -> None:
+    in_both = census.ids.filter(census.is_source & census.is_target & edges.sides_in_doubt)
+    if share_numbers(in_both):
+        raise DGIError(
+            f"{edges.table.path}: {edges.source!r} and {edges.target!r} both have the id "
+            f"{in_both[0].as_py()}; pass --bipartite if those are two nodes, or --no-bipartite"
+        )
 
 
 def _require_common_ids(plan: ReadPlan, census: Census, nodes: NodeChunk) -> None:
@@ -150,12 +167,6 @@ def _describe_nodes(plan: ReadPlan, census: Census, nodes: NodeChunk) -> None:
     blanks = ids.filter(pc.is_in(ids, pa.array(_LIKE_BLANKS, ids.type))).to_pylist()
     if blanks and not plan.exact_ids:
         notes.warning(f"{few(blanks)}: read as ids, and not as missing values")
-    if plan.edges.sides is None:
-        both = np.count_nonzero(census.is_source & census.is_target)
-        notes.info(
-            f"{path}: {both:,} of {linked:,} ids are both sources and targets; "
-            "--bipartite would keep the two sides apart"
-        )
     if 0 < census.listed < len(ids):
         unlisted = len(ids) - census.listed
         notes.warning(f"nodes only in {path}, embedded from their neighbours: {unlisted:,}")

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from dgi.compiled import compiled
 from dgi.errors import DGIError
+from dgi.memory import require_memory
 
 _GROUP = 128
 _MAX_IDS = 2**31 - 1
@@ -28,6 +29,7 @@ class Numbering:
 
     def _empty(self, ids: int, size: int) -> None:
         # A slot is 32 bits of the hash above the number plus one. At most half are taken.
+        require_memory(2 * (size + 24 * ids), "numbering the ids", "use shorter ones")
         self._slots = np.zeros(2 * ids, np.uint64)
         self._count = 0
         self._ends = np.zeros(ids + 1, np.int64)

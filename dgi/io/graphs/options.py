@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
 import scipy.sparse as sp
 
 from dgi.errors import DGIError, require_known
 from dgi.graph import GraphColumns
 from dgi.io.tables import Dialect, Dialects, TableSource
-from dgi.io.tables.dialect import DialectKeywords
+from dgi.io.tables.dialect import DialectKeywords, by_file
 from dgi.io.tables.files import path_of
 from dgi.io.tables.roles import Name
 from dgi.typing import Features, Record
@@ -26,10 +26,12 @@ NodeSources: TypeAlias = "NodeSource | Sequence[NodeSource] | None"
 
 class _GraphKeywords(TypedDict, total=False):
     directed: bool
-    bipartite: bool
+    bipartite: bool | None
     source_column: Name | None
     target_column: Name | None
     weight_column: Name | None
+    unweighted: bool
+    side: str | Mapping[Any, str] | None
     id_column: Name | Sequence[Name] | None
     label_column: Name | Sequence[Name] | None
     exclude: Name | Sequence[Name] | None
@@ -66,7 +68,7 @@ class ReadOptions:
     edges: FileOptions
     nodes: Sequence[FileOptions] = ()
     directed: bool = False
-    bipartite: bool = False
+    bipartite: bool | None = None  # None leaves it to the edge file
     source_column: Name | None = None
     target_column: Name | None = None
     weight_column: Name | None = None
@@ -85,8 +87,14 @@ class ReadOptions:
         given = given_keywords(keywords)
         sources = [edges, *node_sources(nodes)]
         dialects = Dialects({k: given.pop(k) for k in Dialects.NAMES if k in given}, sources)
-        files = [FileOptions(source, dialects.of(source)) for source in sources]
-        return cls(files[0], files[1:], **given)
+        sides = by_file("side", given.pop("side", None), sources[1:])
+        node_files = [
+            FileOptions(
+                source, dialects.of(source), side=sides.get(path_of(source), sides.get(None))
+            )
+            for source in sources[1:]
+        ]
+        return cls(FileOptions(edges, dialects.of(edges)), node_files, **given)
 
     @property
     def paths(self) -> list[Path]:

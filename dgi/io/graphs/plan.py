@@ -27,7 +27,7 @@ class EdgeTable:
     weight: str | None
     # In a bipartite graph, the names that the ids of sources and of targets start with.
     sides: tuple[str, str] | None = None
-    both_ways: bool = False  # whether each row stands for an edge in each direction
+    sides_in_doubt: bool = False  # whether a number at both ends may name two different nodes
 
     def prefix(self, column: str | None) -> str:
         """Return what the ids of that end column start with, such as "user:"."""

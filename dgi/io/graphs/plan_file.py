@@ -152,7 +152,7 @@ def _file_keys(table: Table, folder: Path) -> Record:
 
 def _relative(source: NodeSource, folder: Path) -> str:
     path = path_of(source)
-    if path is None or not path.is_file():
+    if path is None or not path.exists():
         raise DGIError("a plan can name only files; save the tables that are in memory")
     if path.is_absolute():
         return path.as_posix()

@@ -9,10 +9,12 @@ import pyarrow.compute as pc
 from dgi.errors import DGIError, few, require_known
 from dgi.features.cells import flags
 from dgi.features.kinds import KINDS
+from dgi.io.graphs import id_checks
 from dgi.io.graphs.options import FileOptions, ReadOptions
 from dgi.io.graphs.plan import EdgeTable, NodeTable, Notes, ReadPlan
+from dgi.io.graphs.sides import are_two_kinds, id_space, may_be_two_kinds, side_names
 from dgi.io.tables import Chunk, Grid, Table, is_matrix, is_network, open_file, read_network, roles
-from dgi.io.tables.files import path_of
+from dgi.io.tables.files import either_flag, path_of
 from dgi.io.tables.header import find_table
 from dgi.io.tables.roles import Name
 
@@ -27,7 +29,7 @@ def plan_reading(options: ReadOptions, stream: bool = False) -> ReadPlan:
     notes = Notes()
     if options.like is not None:
         directed = options.directed or options.like.directed
-        bipartite = options.bipartite or options.like.columns.bipartite
+        bipartite = bool(options.bipartite) or options.like.columns.bipartite
         options = replace(options, directed=directed, bipartite=bipartite)
     path = path_of(options.edges.source)
     in_graph_file = path is not None and is_network(path)
@@ -82,15 +84,16 @@ def _plan_graph_file(
     named_by = entry.id
     if options.id_column and not options.nodes:
         named_by = options.id_column[0]
-    network = read_network(path, options.edges.dialect, named_by, options.bipartite)
+    options = replace(options, bipartite=bool(options.bipartite))
+    dialect = options.edges.dialect
+    network = read_network(path, dialect, named_by, bool(options.bipartite), options.directed)
     if network.directed and not options.directed:
         notes.info(f"{path}: its edges have a direction, which only --directed keeps")
     edges = _plan_edges(network.edges, [], options, notes)
-    edges = replace(edges, both_ways=options.directed and not network.directed)
-    # The attribute "label" is the name to draw a node with.
-    if not entries and "label" in network.nodes.names and "label" not in options.types:
-        entry = replace(entry, exclude=["label"])
-    nodes = _plan_nodes(network.nodes, replace(entry, id="id"), edges, options, False, notes)
+    entry = replace(
+        entry, id="id", types={**dict.fromkeys(network.drawing, "unused"), **entry.types}
+    )
+    nodes = _plan_nodes(network.nodes, entry, edges, options, False, notes)
     return edges, replace(nodes, named_by=network.named_by)
 
 
@@ -121,13 +124,19 @@ def _plan_edges(
     if unused:
         advice = "; --weight-column names the weights" if weight is None else ""
         notes.warning(f"{table.path}: columns not used: {few(unused)}{advice}")
+    if not options.exact_ids:
+        id_checks.refuse_split_tuples(table.head, source)
+        id_checks.refuse_lists(table.head, source, target)
     sides = None
     if known.bipartite:  # a model keeps its own names for the sides
         sides = (str(known.source_column), str(known.target_column))
     elif options.bipartite:
-        of_position = {"0": "source", "1": "target"}
-        sides = (of_position.get(source, source), of_position.get(target, target))
-    return EdgeTable(table, source, target, weight, sides)
+        sides = side_names(source, target)
+    elif options.bipartite is None and are_two_kinds(table, source, target):
+        sides = side_names(source, target)
+        notes.info(f"{table.path}: two kinds of node, whose ids start with {few(sides)}")
+    in_doubt = options.bipartite is None and not sides and may_be_two_kinds(source, target)
+    return EdgeTable(table, source, target, weight, sides, in_doubt)
 
 
 def _plan_nodes(
@@ -152,13 +161,14 @@ def _plan_nodes(
     if said.id is not None:
         id_column = roles.column(table, said.id)
     else:
-        recalled = [known_id, *ends] if options.bipartite else [known_id]
+        recalled = [known_id, *ends] if edges.sides else [known_id]
         samples = [*ends.values(), *(edges.prefixed(name, ids) for name, ids in ends.items())]
         id_column = roles.id_column(rows, options.id_column, recalled, pa.concat_arrays(samples))
     side = None
     if said.side is not None:
-        side = require_known(f"side of {table.path}:", said.side, ends)
-    elif options.bipartite:
+        columns = dict(zip([*ends, *(edges.sides or ())], [*ends, *ends], strict=False))
+        side = columns[require_known(f"side of {table.path}:", said.side, columns)]
+    elif edges.sides:
         side = _side(rows, id_column, edges, ends)
 
     def is_feature(name: str) -> bool:
@@ -180,12 +190,15 @@ def _side(rows: Chunk, id_column: str, edges: EdgeTable, ends: dict[str, pa.Arra
     if (is_source | is_target).all():
         return None
     fitting = [name for name in ends if rows.table.has_header and roles.is_alike(name, id_column)]
+    if id_space(id_column):
+        fitting = [name for name in ends if id_space(name) == id_space(id_column)]
     if len(fitting) != 1:
         fitting = [name for name, sample in ends.items() if flags(pc.is_in(sample, ids)).any()]
     if len(fitting) != 1:
+        path = rows.table.path
         raise DGIError(
-            f"{rows.table.path}: its ids could be those of {edges.source!r} or of "
-            f"{edges.target!r}; call its column {id_column!r} by one of those names"
+            f"{path}: its ids could be those of {edges.source!r} or of {edges.target!r}; call its "
+            f"column {id_column!r} by one of those names, or pass {either_flag(path, 'side', ends)}"
         )
     return fitting[0]
 

@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from dgi.errors import DGIError, few
 from dgi.graph import Edges, Graph, NodeFeatures, edge_matrix
+from dgi.graph.edges import unequal_entries
 from dgi.io.graphs.converting import sampled_encoding
-from dgi.io.graphs.folder import open_folder
+from dgi.io.graphs.folder import is_converted, open_folder
 from dgi.io.graphs.loading import describe_features, load
 from dgi.io.graphs.nodes import NodeChunk, labels_of, locating_errors
 from dgi.io.graphs.options import NodeSources, ReadKeywords, ReadOptions, given_keywords
@@ -20,7 +21,7 @@ from dgi.io.graphs.plan_file import options_for, plan_as_text
 from dgi.io.graphs.planning import plan_reading
 from dgi.io.labels import Labels
 from dgi.io.tables import TableSource
-from dgi.io.tables.files import extension, path_of
+from dgi.io.tables.files import extension, path_of, unpacked_size
 from dgi.memory import require_memory, total_memory
 from dgi.storage.atomic import atomic_write, check_outputs
 from dgi.typing import Floats, Integers, PathLike
@@ -42,7 +43,7 @@ def read_graph(
         **keywords: The reading flags of `dgi embed`. `like=model` reads as that model's files were.
     """
     path = path_of(edges)
-    if path is not None and path.is_dir():
+    if path is not None and is_converted(path):
         return _mapped(path, nodes, keywords)
     return _read(options_for(edges, nodes, keywords))[0]
 
@@ -56,7 +57,7 @@ def read_labelled(
 ) -> tuple[Graph, Labels | None]:
     """Return the same graph, and the labels in its label columns. `exact` is as in `Labels.of`."""
     path = path_of(edges)
-    if path is not None and path.is_dir():
+    if path is not None and is_converted(path):
         return _mapped(path, nodes, keywords), None
     graph, plan, listed = _read(options_for(edges, nodes, keywords))
     return graph, labels_of(plan, listed, graph.ids, exact)
@@ -73,7 +74,7 @@ def inspect(
     Counts and the columns' types are comments in it. The text also goes to the file `output`, if
     one is given. Its paths start from that file's folder, or else from the working one.
     """
-    if Path(edges).is_dir():
+    if is_converted(Path(edges)):
         raise DGIError(f"{edges} is a folder; a converted graph needs no plan")
     options = options_for(edges, nodes, keywords)
     check_outputs(filter(None, [output]), options.paths)
@@ -96,7 +97,7 @@ def inspect(
 def _bytes_to_read(options: ReadOptions) -> dict[Path, int]:
     """Estimate the memory that each file takes when it is held whole."""
     paths = [path for path in options.paths if extension(path) != ".npy"]
-    return {path: _BYTES_PER_FILE_BYTE * path.stat().st_size for path in paths}
+    return {path: _BYTES_PER_FILE_BYTE * unpacked_size(path) for path in paths}
 
 
 def _read(options: ReadOptions) -> tuple[Graph, ReadPlan, NodeChunk]:
@@ -121,11 +122,16 @@ def _read(options: ReadOptions) -> tuple[Graph, ReadPlan, NodeChunk]:
     weights = np.concatenate(weight_chunks) if weight_chunks else None
     end_chunks.clear()
     pa.default_memory_pool().release_unused()  # before the sort, which is the peak
-    edges = Edges.from_adjacency(edge_matrix(ends, weights, count), plan.directed)
+    adjacency = edge_matrix(ends, weights, count)
+    edges = Edges.from_adjacency(adjacency, plan.directed)
+    unequal = 0
+    if edges.weights is not None and not plan.directed:
+        unequal = unequal_entries(adjacency.tocsr(), adjacency.T.tocsr()) // 2
+    del adjacency
     featureless = np.arange(count) >= (census.listed or count)
     with locating_errors(plan, listed.rows):
         nodes = NodeFeatures.from_attributes(listed.attributes, featureless, plan.encoding)
-    describe_features(plan, nodes.encoding, _repeats(ends), census.notes)
+    describe_features(plan, nodes.encoding, _repeats(ends), unequal, census.notes)
     graph = Graph.from_parts(
         edges,
         nodes,

@@ -47,19 +47,11 @@ class Dialects:
     NAMES = tuple(DialectKeywords.__annotations__)
 
     def __init__(self, options: Mapping[str, Any], sources: Sequence[object]) -> None:
-        paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
         self._values: dict[str, dict[Path | None, Any]] = {}
         for option, given in options.items():
             require_known("option", option, self.NAMES)
-            by_file = given if isinstance(given, Mapping) else {None: given}
-            self._values[option] = values = {}
-            for file, value in by_file.items():
-                meant = [None] if file is None else _called(paths, Path(file))
-                if not meant:
-                    known = few([str(path) for path in paths])
-                    raise DGIError(f"{option} names the file {str(file)!r}, but this reads {known}")
-                if value is not None:
-                    values.update(dict.fromkeys(meant, _checked(option, value)))
+            values = by_file(option, given, sources)
+            self._values[option] = {file: _checked(option, value) for file, value in values.items()}
 
     def of(self, source: object) -> Dialect:
         """Return what was said of one file. A table in memory gets what was said of all."""
@@ -79,8 +71,18 @@ class Dialects:
         return {option: values for option, values in by_option.items() if values}
 
 
-def _called(paths: Sequence[Path], name: Path) -> list[Path]:
-    return [path for path in paths if name in (path, Path(path.name))]
+def by_file(option: str, given: object, sources: Sequence[object]) -> dict[Path | None, Any]:
+    """Return an option's value for each file that it names. The key None stands for all others."""
+    paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+    values: dict[Path | None, Any] = {}
+    for file, value in (given if isinstance(given, Mapping) else {None: given}).items():
+        meant = [None] if file is None else [p for p in paths if Path(file) in (p, Path(p.name))]
+        if not meant:
+            known = few([str(path) for path in paths])
+            raise DGIError(f"{option} names the file {str(file)!r}, but this reads {known}")
+        if value is not None:
+            values.update(dict.fromkeys(meant, value))
+    return values
 
 
 def _checked(option: str, value: object) -> bool | int | str:
@@ -91,8 +93,9 @@ def _checked(option: str, value: object) -> bool | int | str:
         return require_known("decimal mark", text, [".", ","])
     if option == "delimiter":
         text = _DELIMITERS.get(text, text)
-        if len(text) != 1 or not text.isascii() or text in '"\r\n':
-            raise DGIError(f"the delimiter must be tab, space or one character, not {value!r}")
+        is_word = len(text) > 1 and any(map(str.isalnum, text))
+        if not text or is_word or not text.isascii() or {*text} & {*'"\r\n'}:
+            raise DGIError(f"the delimiter must be tab, space or signs such as ::, not {value!r}")
     if option == "skip_rows":
         if not text.isdecimal():
             raise DGIError(f"skip_rows must be a whole number from 0, not {value!r}")

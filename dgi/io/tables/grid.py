@@ -40,6 +40,7 @@ class Grid(ABC):
     `last_comment` has the cells of the comment above them, where some programs put their header.
     """
 
+    first_comment = ""
     last_comment: list[str] | None = None
     unit = "line"
 

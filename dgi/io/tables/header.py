@@ -102,7 +102,7 @@ def _lacks_first_name(head: Sequence[Row], width: int, wanted: set[str], ids: in
 def _names_columns(cells: Sequence[str], wanted: set[str], ids: int) -> bool:
     words = {stem(cell) for cell in cells if not re.search(r"\d", cell) or stem(cell) in wanted}
     usual = any(words >= {*pair} for pair in END_NAMES) if ids == 2 else words & {*IDS}
-    return bool(usual or words & wanted)
+    return bool(usual or words & wanted or (ids == 1 and any(map(roles.is_neo4j_id, cells))))
 
 
 def _known_header(grid: Grid, wanted: set[str], ids: int) -> int | None:

@@ -17,9 +17,10 @@ from numpy.typing import NDArray
 
 from dgi.errors import DGIError
 from dgi.io.tables.dialect import Dialect
-from dgi.io.tables.files import extension, is_gzipped, path_of, read_bytes
+from dgi.io.tables.files import extension, is_gzipped, parts_of, path_of, read_bytes
 from dgi.io.tables.grid import Grid
 from dgi.io.tables.header import find_table
+from dgi.io.tables.networks import NETWORK_EXTENSIONS
 from dgi.io.tables.records import read_json
 from dgi.io.tables.roles import Name
 from dgi.io.tables.sheet import Sheet
@@ -42,8 +43,8 @@ _UNREAD = {
         (".pkl", ".pickle", ".pt", ".gpickle"), "load it in Python, and pass it to fit"
     ),
     **dict.fromkeys((".npy", ".npz"), "a matrix can hold features only, through --nodes"),
-    **dict.fromkeys((".graphml", ".gexf", ".gml", ".mtx"), "a graph file takes the edges' place"),
-    **dict.fromkeys((".net", ".dot", ".gv", ".xml", ".feather", ".arrow"), "save it as CSV"),
+    **dict.fromkeys(NETWORK_EXTENSIONS, "a graph file takes the edges' place"),
+    **dict.fromkeys((".dot", ".gv", ".xml", ".feather", ".arrow"), "save it as CSV"),
 }
 
 
@@ -135,11 +136,13 @@ def _stored_matrix(path: Path) -> tuple[Any, Any]:
 class _Parquet(Table):
     def __init__(self, path: Path) -> None:
         path.stat()  # for a plain error about a missing file
-        self._source = pa.py_buffer(read_bytes(path, 3)) if is_gzipped(path) else path
+        self._parts = [pa.py_buffer(read_bytes(path, 3))] if is_gzipped(path) else parts_of(path)
         try:
-            schema = pyarrow.parquet.read_schema(self._source)
+            schema, *others = map(pyarrow.parquet.read_schema, self._parts)
         except (pa.ArrowException, OSError) as error:
             raise DGIError(f"{path} cannot be read as Parquet: {error}") from error
+        if any(other.names != schema.names for other in others):
+            raise DGIError(f"the parts of {path} have different columns")
         check_width(path, len(schema))
         self._order = _index_first(flattened(schema.empty_table()).column_names)
         # pandas stores an index of evenly spaced integers in the metadata alone.
@@ -150,15 +153,19 @@ class _Parquet(Table):
         super().__init__(path, [*range_names, *self._order.values()])
 
     def batches(self) -> Iterator[pa.Table]:
+        start = 0
+        for batch in self._stored_batches():
+            rows = np.arange(start, start + len(batch))
+            start += len(batch)
+            stored = flattened(pa.table(batch)).select([*self._order]).columns
+            ranges = [index["start"] + index["step"] * rows for index in self._ranges]
+            yield pa.table([*ranges, *stored], self.names)
+
+    def _stored_batches(self) -> Iterator[pa.RecordBatch]:
         try:
-            with pyarrow.parquet.ParquetFile(self._source, pre_buffer=False) as file:
-                start = 0
-                for batch in file.iter_batches(CHUNK_CELLS // max(len(self.names), 64) + 1):
-                    rows = np.arange(start, start + len(batch))
-                    start += len(batch)
-                    stored = flattened(pa.table(batch)).select([*self._order]).columns
-                    ranges = [index["start"] + index["step"] * rows for index in self._ranges]
-                    yield pa.table([*ranges, *stored], self.names)
+            for part in self._parts:
+                with pyarrow.parquet.ParquetFile(part, pre_buffer=False) as file:
+                    yield from file.iter_batches(CHUNK_CELLS // max(len(self.names), 64) + 1)
         except (pa.ArrowException, OSError) as error:
             raise DGIError(f"{self.path} cannot be read as Parquet: {error}") from error
 

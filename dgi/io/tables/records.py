@@ -1,5 +1,6 @@
 """Tables whose rows are mappings: JSON, JSON Lines, and the attributes in graph files."""
 
+import io
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
@@ -9,8 +10,9 @@ from typing import Any
 import pyarrow as pa
 
 from dgi.errors import DGIError
+from dgi.features.cells import as_cells
 from dgi.io.tables.dialect import Dialect
-from dgi.io.tables.files import extension, open_text
+from dgi.io.tables.files import extension, read_text
 from dgi.io.tables.table import MAX_COLUMNS, MemoryTable
 from dgi.memory import require_memory
 
@@ -27,7 +29,7 @@ def from_records(
     if len(names) > MAX_COLUMNS:
         raise DGIError(f"{path} has over {MAX_COLUMNS:,} different keys; list tags under one key")
     require_memory(16 * len(names) * len(records), f"reading {path}", "list tags under one key")
-    columns = {str(name): _column([record.get(name) for record in records]) for name in names}
+    columns = {str(name): as_cells([record.get(name) for record in records]) for name in names}
     table = MemoryTable(path, pa.table(columns), place)
     table.decimal = "."
     return table
@@ -35,10 +37,8 @@ def from_records(
 
 def read_json(path: Path, dialect: Dialect) -> MemoryTable:
     """Read objects, one a line or in a list, or a map from an id to its tags or to an object."""
-    size = _BYTES_PER_JSON_BYTE * path.stat().st_size
-    require_memory(size, f"reading {path}", "save it as CSV or Parquet")
-    with open_text(path, dialect) as text:
-        lines = list(enumerate(text, 1))
+    text = read_text(path, dialect, _BYTES_PER_JSON_BYTE)
+    lines = enumerate(io.StringIO(text, newline=""), 1)
     filled = [(number, line) for number, line in lines if line.strip()]
     if not filled:
         raise DGIError(f"{path} is empty")
@@ -54,7 +54,7 @@ def read_json(path: Path, dialect: Dialect) -> MemoryTable:
             records = [_parsed(path, decoder, line, number) for number, line in filled]
     else:
         decoder = json.JSONDecoder(object_pairs_hook=_Pairs, **_AS_WRITTEN)
-        records = _as_records(path, _parsed(path, decoder, "".join(line for _, line in lines), 1))
+        records = _as_records(path, _parsed(path, decoder, text, 1))
         places = None
 
     def place(row: int) -> str:
@@ -111,16 +111,3 @@ def _flat(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield from _flat(value, f"{prefix}{name}.")
         else:
             yield prefix + name, value
-
-
-def _column(values: list[Any]) -> pa.Array:
-    kinds = {*map(type, values)}
-    if list not in kinds:
-        return pa.array(values if kinds == {str} else map(_text, values), pa.large_string())
-    lists = (value if isinstance(value, list | None) else [value] for value in values)
-    texts = [value and [*map(_text, value)] for value in lists]
-    return pa.array(texts, pa.large_list(pa.large_string()))
-
-
-def _text(value: object) -> str | None:
-    return None if value is None else str(value)

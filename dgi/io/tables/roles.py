@@ -107,10 +107,11 @@ def weights(chunk: Chunk, name: str) -> Floats:
         if _holds_attributes(cells):
             found = pc.extract_regex(cells, r"'weight': (?:np\.\w+\()?(?P<w>[^,})]+)")
             written = pc.struct_field(found, "w").fill_null("1")
-        advice = "; fix it, or choose another --weight-column"
+        advice = "; fix it, choose another --weight-column, or pass --unweighted"
         values = numbers(written, chunk.table.decimal, advice).values
-        refuse(cells, np.isnan(values), "is not a number, and every edge needs a weight")
-        refuse(cells, values < 0, "is negative, which no weight may be")
+        remedy = "; fix it, or pass --unweighted"
+        refuse(cells, np.isnan(values), f"is not a number, and every edge needs a weight{remedy}")
+        refuse(cells, values < 0, f"is negative, which no weight may be{remedy}")
         return values
 
 
@@ -122,7 +123,8 @@ def id_column(
     for found in (*(find_column(table, name) for name in chosen), _recalled(table, known[0])):
         if found is not None:
             return found
-    usual = [name for word in IDS for name in table.names if stem(name) == word]
+    usual = [name for name in table.names if is_neo4j_id(name)]
+    usual += [name for word in IDS for name in table.names if stem(name) == word]
     usual += filter(None, (_recalled(table, side) for side in known[1:]))
     leading = table.names[: 1 + is_row_number(table.names[0])]
     ends = ends[:_SAMPLED_ROWS].unique()
@@ -201,6 +203,11 @@ def holds_edges(table: Table) -> bool | None:
     return False if _called(table.names, TIMES) else None
 
 
+def is_neo4j_id(name: str) -> bool:
+    """Tell whether a name marks the ids in one of Neo4j's node files, as `code:ID(Actor)` does."""
+    return bool(re.search(r":ID(\(.*\))?(\{.*\})?$", name))
+
+
 def is_row_number(name: str) -> bool:
     """Tell whether a name is one that pandas or R gives to its column of row numbers."""
     return bool(_ROW_NUMBERS.fullmatch(name))
@@ -256,6 +263,11 @@ def _networkx_weights(chunk: Chunk) -> str | None:
 def _ends(first: Chunk, names: Sequence[str]) -> tuple[str, str]:
     """Return source and target by name, or the first two that could hold ids, unless in doubt."""
     _refuse_matrix(first, names)
+    if {"_id", "_start", "_end"} <= {*names} and first.cells("_start")[0].as_py() in ("", None):
+        raise DGIError(
+            f"{first.table.path} lists nodes and then edges, as APOC's export does; export it "
+            "with bulkImport: true, which writes them apart, or as GraphML"
+        )
     named = _named_pairs(names)
     candidates = dict.fromkeys(chain(names[:_END_CANDIDATES], *named))
     values = {name: _possible_ids(first, name) for name in candidates}
@@ -300,6 +312,8 @@ def _ends(first: Chunk, names: Sequence[str]) -> tuple[str, str]:
         if leading_overlap > max(2 * overlap(middle, right), _ALIKE / 3):
             return leading
         raise unclear(leading, (middle, right))
+    if not first.table.has_header and _are_numbered_triples(*(values[name] for name in usable[:3])):
+        raise unclear(leading, (left, right))
     if leading_overlap <= _ALIKE:  # the middle of a triple has few values
         if 3 * len(values[middle]) < len(values[right]) < min(len(first), _SAMPLED_ROWS):
             raise unclear(leading, (left, right))
@@ -308,6 +322,14 @@ def _ends(first: Chunk, names: Sequence[str]) -> tuple[str, str]:
             if overlap(*pair) > 2 * leading_overlap + _ALIKE / 3:
                 raise unclear(leading, pair)
     return leading
+
+
+def _are_numbered_triples(heads: set[str], relations: set[str], tails: set[str]) -> bool:
+    """Tell whether the middle of three columns counts a few relations, between counted nodes."""
+    if not all(value.isdecimal() and len(value) < 19 for value in chain(heads, relations, tails)):
+        return False
+    counted = max(map(int, relations)) <= 2 * len(relations)
+    return counted and 2 * len(relations) <= len(tails) and not heads.isdisjoint(tails)
 
 
 def _named_pairs(names: Sequence[str]) -> list[tuple[str, str]]:
@@ -354,7 +376,8 @@ def _refuse_matrix(first: Chunk, names: Sequence[str]) -> None:
     if any(column is None for column in numeric):
         return
     square = len(first) in (len(rest), len(rest) + 1)
-    if square or len(pa.concat_arrays(numeric).unique()) <= _MATRIX_VALUES:
+    entries = pa.concat_arrays(numeric)
+    if square or len(entries.unique()) <= min(_MATRIX_VALUES, len(entries) / 2):
         raise DGIError(
             f"{first.table.path} looks like an adjacency matrix; list its edges, or save it as "
             ".mtx, or else pass --source-column and --target-column"

@@ -19,10 +19,12 @@ from dgi.errors import DGIError
 from dgi.features.cells import CellError, as_text, flags, in_column, is_text, refuse
 from dgi.io.tables.dialect import Dialect
 from dgi.io.tables.files import either_flag
+from dgi.memory import require_memory
 from dgi.storage.spreadsheet import unescape
 
 MAX_COLUMNS = 50_000
 CHUNK_CELLS = 1 << 21
+_GROWTH = 3
 
 
 class Table(ABC):
@@ -65,7 +67,13 @@ class Table(ABC):
     @cached_property
     def whole(self) -> Chunk:
         """All the rows, as one chunk."""
-        return Chunk(self, 0, pa.concat_tables(chunk.columns for chunk in self.chunks()))
+        pieces = []
+        size = 0
+        for chunk in self.chunks():  # a compressed file's size shows only as it is read
+            pieces.append(chunk.columns)
+            size += _GROWTH * chunk.columns.nbytes
+            require_memory(size, f"holding {self.path}", "stream it into a folder with dgi convert")
+        return Chunk(self, 0, pa.concat_tables(pieces))
 
     def chunks(self) -> Iterator[Chunk]:
         """Yield the rows, about two million cells at a time. An empty table yields one chunk."""

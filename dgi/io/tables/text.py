@@ -19,7 +19,7 @@ import pyarrow.csv
 from dgi.errors import DGIError
 from dgi.features.cells import flags
 from dgi.io.tables.dialect import Dialect
-from dgi.io.tables.files import encoding_of, extension, flag, is_gzipped, open_text
+from dgi.io.tables.files import encoding_of, extension, flag, is_gzipped, open_bytes, open_text
 from dgi.io.tables.grid import COMMENT_MARKS, Grid, GridTable, Row
 
 MAX_LINE = 1 << 22
@@ -31,6 +31,11 @@ _DELIMITERS = [",", ";", "\t", "|"]
 _COMMENT_OR_BLANK = re.compile(r"\s*(?:[#%]+(?: |\r?\n|\r|$)|##|%%|%-|```|$)")
 # networkx ends each line of an edge list with the edge's attributes.
 _ATTRIBUTES = re.compile(r" (\{(?:'.*)?\})\s*$")
+_BARE_ATTRIBUTES = re.compile(r",(\{'.*\})(\s*)$")
+# It writes a node that is a tuple, as in a grid, with its spaces and commas.
+_TUPLE = re.compile(r"\((?:[^()]|\([^()]*\))*,(?:[^()]|\([^()]*\))*\)")
+# Stands in for a delimiter of several characters, which the parser does not take.
+_UNIT_SEPARATOR = "\x1f"
 
 
 class Text(Grid):
@@ -41,10 +46,13 @@ class Text(Grid):
         self.dialect = dialect
         self._top = dialect.skip_rows or 0  # the number of lines that are skipped
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-        comment, sample = self._first_lines()
+        comments, sample = self._first_lines()
         self.delimiter = dialect.delimiter or self._sniffed(sample)
-        if comment:
-            cells = comment.split(self.delimiter.strip(" ") or None)
+        # networkx puts no quotes around its attributes, although they may have commas.
+        self._bare = self.delimiter == "," and any(map(_ends_in_bare_attributes, sample))
+        self.first_comment = comments[0]
+        if comments[1]:
+            cells = comments[1].split(self.delimiter.strip(" ") or None)
             self.last_comment = [cell.strip(' "') for cell in cells]
         encoding = encoding_of(path, dialect)
         super().__init__(path, replace(dialect, delimiter=self.delimiter, encoding=encoding))
@@ -85,9 +93,9 @@ class Text(Grid):
                 if number > self._top:
                     yield line
 
-    def _first_lines(self) -> tuple[str, list[str]]:
-        """Move `_top` past the opening comments. Return the last of them, and lines to sniff."""
-        comment = ""
+    def _first_lines(self) -> tuple[tuple[str, str], list[str]]:
+        """Move `_top` past the opening comments. Return the first and last, and lines to sniff."""
+        first = comment = ""
         size = skipped = 0
         sample: list[str] = []
         for line in self._lines():
@@ -99,16 +107,22 @@ class Text(Grid):
                     break
             elif not sample:
                 comment = line.strip().lstrip("#%`").strip()
+                first = first or comment
                 skipped += 1
         self._top += skipped
-        return comment, sample
+        return (first, comment), sample
 
     def _sniffed(self, sample: list[str]) -> str:
         starts = (line[:_SAMPLE_CHARACTERS].replace("\0", "") for line in sample)
         text = "\n".join(_ATTRIBUTES.sub("", line) for line in starts)
+        text = _TUPLE.sub("_", text) if text.startswith("(") else text
         # Lines within a quoted cell need hold no delimiter.
         rows = re.sub('"[^"]*"', "_", text).split("\n")
         common = [mark for mark in _DELIMITERS if 2 * sum(mark in row for row in rows) > len(rows)]
+        if "[]" in rows[0]:  # Neo4j's header for lists, whose items have semicolons between them
+            common = [mark for mark in common if mark in rows[0]]
+        if "," in common and any(map(_ends_in_bare_attributes, sample)):
+            return ","
         if len(common) > 1:
             from clevercsv import Detector
 
@@ -139,14 +153,22 @@ class Text(Grid):
 
     def _parser(self, lines: Iterable[str]) -> Any:
         quoting: Any = csv.QUOTE_MINIMAL if self.dialect.quotes else csv.QUOTE_NONE
+        delimiter = self.delimiter
+        if len(delimiter) > 1:
+            lines = (line.replace(self.delimiter, _UNIT_SEPARATOR) for line in lines)
+            delimiter = _UNIT_SEPARATOR
+        if self._bare:
+            lines = (_BARE_ATTRIBUTES.sub(_quoted, line) for line in lines)
         return csv.reader(
-            lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=True, strict=True
+            lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
         )
 
     def _words(self, line: str) -> list[str]:
         line, *attributes = _ATTRIBUTES.split(line)[:2] if "{" in line else [line]
         if '"' in line and not _COMMENT_OR_BLANK.match(line):
             return [*next(self._parser([line.strip().replace("\t", " ")])), *attributes]
+        if line.startswith("("):
+            return re.findall(rf"{_TUPLE.pattern}|\S+", line) + attributes
         return line.split() + attributes
 
     def is_surely_comment(self, cells: Sequence[str]) -> bool:
@@ -162,6 +184,8 @@ class Text(Grid):
     def _for_arrow(self, sample: list[str]) -> str | None:
         """Return the delimiter with which Arrow reads what `rows` does, if there is one."""
         if not encoding_of(self.path, self.dialect).startswith("utf-8"):
+            return None
+        if len(self.delimiter) > 1 or self._bare:
             return None
         if self.delimiter != " ":
             return self.delimiter
@@ -181,7 +205,7 @@ class Text(Grid):
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(table.names, pa.large_string())),
         )
         quotes_checked = False
-        with pa.input_stream(self.path, "gzip" if is_gzipped(self.path) else None) as stream:
+        with self._stream() as stream:
             for batch in pyarrow.csv.open_csv(stream, *options):
                 content = b"".join(column.buffers()[2] or b"" for column in batch.columns)
                 # Arrow lets a quote that is never closed swallow the rows after it.
@@ -190,6 +214,11 @@ class Text(Grid):
                 if self._arrow_differs(batch, content):
                     raise pa.ArrowInvalid
                 yield pa.table(self._without_other_rows(table, batch))
+
+    def _stream(self) -> Any:
+        if self.path.is_dir():
+            return open_bytes(self.path)
+        return pa.input_stream(self.path, "gzip" if is_gzipped(self.path) else None)
 
     def _arrow_differs(self, batch: pa.RecordBatch, content: bytes) -> bool:
         """Tell whether Arrow kept quotes after a space, or misread a run of spaces or a tab."""
@@ -216,3 +245,11 @@ class Text(Grid):
             raise pa.ArrowInvalid
         doubtful[doubtful] = [not verdict for verdict in verdicts]
         return batch.filter(~doubtful)
+
+
+def _ends_in_bare_attributes(line: str) -> bool:
+    return bool(_BARE_ATTRIBUTES.search(line[:_SAMPLE_CHARACTERS]))
+
+
+def _quoted(attributes: re.Match[str]) -> str:
+    return ',"' + attributes[1].replace('"', '""') + '"' + attributes[2]
