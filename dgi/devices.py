@@ -1,19 +1,24 @@
 """Choosing a device, seeding it, and judging what it can hold."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
 
 from dgi.errors import DGIError
+from dgi.isolation import taking_turns
 from dgi.memory import ALWAYS_FITS, total_memory
+
+log = logging.getLogger(__name__)
 
 
 def pick_device(name: str | torch.device, distributed: bool = False) -> torch.device:
     """Return the device for "auto", "cpu", "cuda" or "cuda:N". Each worker gets its own GPU."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        name = "cuda" if torch.cuda.is_available() and _has_kernels() else "cpu"
     if distributed and str(name) == "cuda":
         name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
@@ -24,11 +29,22 @@ def pick_device(name: str | torch.device, distributed: bool = False) -> torch.de
     return torch.device(name)
 
 
+@cache
+def _has_kernels() -> bool:
+    """Tell whether the GPU runs torch's code. Each wheel leaves some older GPUs out."""
+    try:
+        torch.ones(1, device=f"cuda:{os.environ.get('LOCAL_RANK', 0)}").add_(1).item()
+    except RuntimeError as error:
+        log.warning("using the CPU, as torch cannot use the GPU: %s", str(error).splitlines()[0])
+        return False
+    return True
+
+
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch for this block, users' own parts included, and then restore its random state."""
     gpus = [device] if device.type == "cuda" else []
-    with torch.random.fork_rng(gpus, device_type="cuda"):
+    with taking_turns(), torch.random.fork_rng(gpus, device_type="cuda"):
         seed_torch(seed, device)
         yield
 

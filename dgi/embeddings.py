@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from dgi.errors import DGIError, few
 from dgi.graph import GraphLike, as_graph
 from dgi.ids import rows_named
 from dgi.storage.exports import write_embeddings
+from dgi.storage.origin import Origin
 from dgi.typing import Integers, PathLike, Vectors
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class Embeddings:
     ids: Sequence[str]
     vectors: Vectors
     columns: list[str] | None = None  # as a table named them
+    origin: Origin | None = None  # the model's fingerprint, and the columns that were its features
 
     def __post_init__(self) -> None:
         shape = self.vectors.shape
@@ -64,7 +66,7 @@ class Embeddings:
 
     def save(self, path: PathLike) -> None:
         """Write a file in the format that its extension names. A failure harms no existing file."""
-        write_embeddings(path, self.ids, self.vectors.shape[1], [self.vectors])
+        write_embeddings(path, self.ids, self.vectors.shape[1], [self.vectors], self.origin)
 
     def find(self, ids: Iterable[object]) -> Integers:
         """Return the row of each id, or -1 for one with no vector."""
@@ -73,7 +75,7 @@ class Embeddings:
     def select(self, ids: Iterable[object]) -> Embeddings:
         """Return the vectors of these ids, in that order."""
         rows = rows_named(self._row_of, ids, "there is no vector for")
-        return Embeddings([self.ids[row] for row in rows], self.vectors[rows], self.columns)
+        return replace(self, ids=[self.ids[row] for row in rows], vectors=self.vectors[rows])
 
     def similar(self, id: object, k: int = 10) -> list[tuple[str, float]]:
         """Return the `k` other ids that are nearest by cosine, each with it, the nearest first."""

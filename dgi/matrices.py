@@ -12,7 +12,7 @@ from dgi.errors import DGIError
 from dgi.typing import Features
 
 # Features with a smaller share of non-zeros multiply faster as sparse, as measured on the CPU.
-_SPARSE_BELOW = 0.4
+SPARSE_BELOW = 0.4
 
 
 def is_a(value: object, module: str, name: str) -> bool:
@@ -59,7 +59,7 @@ def side_by_side(optional: Sequence[Features | None], rows: int) -> Features:
     return np.concatenate(blocks, 1, out=table) if blocks else table
 
 
-def compact(features: Features, sparse_below: float = _SPARSE_BELOW) -> Features:
+def compact(features: Features, sparse_below: float = SPARSE_BELOW) -> Features:
     """Return the matrix as sparse if its share of non-zeros is below `sparse_below`, or dense."""
     rows, width = features.shape
     most_entries = sparse_below * rows * width

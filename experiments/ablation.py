@@ -110,7 +110,9 @@ VARIANTS = {
     | {
         "Position alone": position_alone,
         **{f"No {scale} columns": without_scale(scale) for scale in fitting.SHARES},
-        "Coarse weight fixed at 1": changed({"_COARSE_WEIGHTS": (1, 1, 1)}, fitting),
+        "The scales' weights fixed": changed(
+            {"_COARSE_WEIGHTS": (1, 1, 1), "_LINKED_WEIGHTS": (1, 1)}, fitting
+        ),
     },
 }
 

@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +22,7 @@ from dgi.cli.run import demo, run
 from dgi.errors import DGIError
 
 _TRACEBACK = "--traceback"
+_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory")
 
 app = typer.Typer(
     add_completion=False,
@@ -85,7 +87,7 @@ def _explained(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}"
     if isinstance(error, DGIError | OSError):
         return str(error)
-    in_torch = isinstance(error, RuntimeError) and "memory" in str(error)  # how torch reports it
+    in_torch = isinstance(error, RuntimeError) and _OUT_OF_MEMORY.search(str(error))
     if in_torch or isinstance(error, MemoryError):
         return "out of memory; a smaller --dim or --batch-size needs less, and so does dgi convert"
     return f"unexpected {type(error).__name__}: {error}; {_TRACEBACK} shows where it arose"

@@ -103,7 +103,7 @@ def embed(
             links = reports.compare_links(model, holdout)
         for name, row in links.scores.items():
             echo(f"{name} (%), on {row['trained'].split}")
-            echo("\n".join(f"  {side:<18} {score}" for side, score in row.items()))
+            echo("\n".join(f"  {side:<22} {score}" for side, score in row.items()))
     if report:
         echo(reports.report(model, graph, report, labels, links, source))
         echo(f"wrote the report to {report}", err=True)

@@ -59,6 +59,12 @@ def evaluate(
         labelled = io.read_labels(
             labels, label_column, id_column=id_column, ids=vectors.ids, **dialect
         )
+        if label_column and vectors.origin is None:
+            echo(
+                f"{embeddings} does not say which columns were features, as .parquet and .npz from "
+                "dgi do; if the labels were one, these scores mean nothing",
+                err=True,
+            )
     if edges:
         dialect = {} if is_converted(edges) or is_plan_file(edges) else dialects.keywords([edges])
         graph = io.read_graph(edges, **reading, **dialect)

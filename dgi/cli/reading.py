@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from dgi.errors import DGIError
+from dgi.text_device import text_device
 
 _Command = Callable[..., None]
 
@@ -71,7 +72,8 @@ def with_reading(flags: dict[str, Any]) -> Callable[[_Command], _Command]:
                 for name, value in values.items()
                 if value not in (None, [])
             }
-            command(**arguments, reading=reading)
+            with text_device(arguments.get("device")):
+                command(**arguments, reading=reading)
 
         parameters = dict(inspect.signature(command).parameters)
         del parameters["reading"]

@@ -53,5 +53,6 @@ def _report(result: "Result") -> str:
         f"  {result.method:<18} {result.mean:.1f}{spread}",
     ]
     if result.published is not None:
-        lines.append(f"  published          {result.published:.1f}")
+        name = f"{result.published_for}, published" if result.published_for else "published"
+        lines.append(f"  {name:<18} {result.published:.1f}")
     return "\n".join(lines)

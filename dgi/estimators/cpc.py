@@ -30,6 +30,7 @@ from dgi.estimators.parts import Parts, copy_parts
 from dgi.graph import Graph, GraphLike, as_graph, is_graph
 from dgi.graph.device import GraphSource, RandomWalks
 from dgi.io.sequence_files import SequencesLike, sequences_from
+from dgi.isolation import isolated
 from dgi.methods import PredictiveCoding
 from dgi.nn import AlongWalks, Encoder, as_encoder
 from dgi.sequences import Framing, Sequences, Windows
@@ -57,6 +58,7 @@ class CPC(GraphEstimator[CPCSettings, PredictiveCoding, Input], kind="CPC"):
     framing_: Framing | None = None  # how sequences are prepared, or None after a fit to a graph
     context_walks_ = _CONTEXT_WALKS  # a node's context is the mean over so many walks
 
+    @isolated
     def fit(
         self,
         data: Input,
@@ -213,6 +215,11 @@ class CPC(GraphEstimator[CPCSettings, PredictiveCoding, Input], kind="CPC"):
         pairs = zip(sequences.ids, lengths, strict=True)
         step_ids = [f"{name}:{step}" for name, length in pairs for step in range(length)]
         return VectorChunks(step_ids, dim, vectors)
+
+    def _feature_columns(self) -> tuple[str, ...]:
+        if self.framing_ is None:
+            return super()._feature_columns()
+        return tuple(self.framing_.channels or ())
 
     def _statistics(self) -> tuple[Record, dict[str, Tensor]]:
         if self.framing_ is not None:

@@ -31,6 +31,7 @@ from dgi.estimators.objectives import Model, objective_for
 from dgi.estimators.parts import SCORING, Parts, Registries, copy_parts
 from dgi.graph import Graph, GraphLike, as_graph
 from dgi.graph.device import GraphSource, WholeGraph
+from dgi.isolation import isolated
 from dgi.nn import CORRUPTIONS, ENCODERS, READOUTS, Encoder, FeatureDropout, as_encoder
 from dgi.settings import AUTO_WITH_PAPERS_PARTS, CUSTOM, PRESETS, Settings, Training
 from dgi.typing import Ids, PathLike, Record, Vectors
@@ -93,6 +94,7 @@ class DGI(GraphEstimator[Settings, Model, "GraphLike | GraphSource"], kind="DGI"
         require_room(graph, self.settings.dim)
         return self.transform(self.fit_graph(graph))
 
+    @isolated
     def transform(
         self, data: GraphLike | GraphSource | None = None, *, representation: str | None = None
     ) -> Vectors:
@@ -102,6 +104,7 @@ class DGI(GraphEstimator[Settings, Model, "GraphLike | GraphSource"], kind="DGI"
         dim = self.settings_.dim
         return joined(self._node_vectors(source, dim, None, None), source.num_nodes, dim)
 
+    @isolated
     def partial_fit(
         self,
         graph: GraphLike | GraphSource,

@@ -12,8 +12,11 @@ from torch import Tensor
 from dgi.embeddings import Embeddings
 from dgi.errors import DGIError, require_known
 from dgi.estimators.base import Estimator, ModelT, SettingsT
+from dgi.isolation import isolated
 from dgi.memory import require_memory
 from dgi.storage.exports import write_embeddings
+from dgi.storage.model_file import fingerprint
+from dgi.storage.origin import Origin
 from dgi.typing import Ids, PathLike, Vectors
 
 log = logging.getLogger(__name__)
@@ -36,12 +39,16 @@ class Embedder(Estimator[SettingsT, ModelT], Generic[SettingsT, ModelT, InputT])
     and `representation` which of the model's vectors to take.
     """
 
+    @isolated
     def transform(
         self, data: InputT | None = None, *, representation: str | None = None
     ) -> Vectors:
         """Return a float32 array, [items, dim], in the order of `data`, which may be new."""
-        return self.embed(data, representation=representation).vectors
+        self._require_fitted()
+        names, dim, chunks = self._chunks(data, None, None, representation, None)
+        return joined(chunks, len(names), dim)
 
+    @isolated
     def embed(
         self,
         data: InputT | None = None,
@@ -53,8 +60,9 @@ class Embedder(Estimator[SettingsT, ModelT], Generic[SettingsT, ModelT, InputT])
         """Return the vectors with their ids: all of them, or `ids` in that order."""
         self._require_fitted()
         names, dim, chunks = self._chunks(data, ids, level, representation, None)
-        return Embeddings(names, joined(chunks, len(names), dim))
+        return Embeddings(names, joined(chunks, len(names), dim), origin=self.origin())
 
+    @isolated
     def export(
         self,
         data: InputT | None,
@@ -69,10 +77,17 @@ class Embedder(Estimator[SettingsT, ModelT], Generic[SettingsT, ModelT, InputT])
         scratch = Path(path).resolve().parent
         names, dim, chunks = self._chunks(data, ids, level, representation, scratch)
         if self.workers.leads:
-            write_embeddings(path, names, dim, chunks)
+            write_embeddings(path, names, dim, chunks, self.origin())
             log.info("wrote %s vectors of dim %d to %s", f"{len(names):,}", dim, path)
         for _ in chunks:  # the other workers' share
             pass
+
+    def origin(self) -> Origin:
+        """Return the model's fingerprint, as its file has it, and the columns that it reads."""
+        return Origin(fingerprint(self.state()[1]), self._feature_columns())
+
+    def _feature_columns(self) -> tuple[str, ...]:
+        return ()
 
     @abstractmethod
     def _chunks(

@@ -21,6 +21,7 @@ from dgi.estimators.embedder import Embedder, InputT, VectorChunks, as_vectors, 
 from dgi.graph import Graph, GraphLike
 from dgi.graph.device import GraphSource, Sweep
 from dgi.graph.preprocessor import PreparedGraph, Preprocessor
+from dgi.isolation import isolated
 from dgi.memory import require_memory
 from dgi.nn import Encoder
 from dgi.train import Checkpoint
@@ -38,6 +39,7 @@ class GraphEstimator(Embedder[SettingsT, ModelT, InputT]):
 
     preprocessor_: Preprocessor
 
+    @isolated
     def fit_graph(
         self, graph: Graph, checkpoint: PathLike | None = None, resume: bool = False
     ) -> GraphSource:
@@ -66,6 +68,7 @@ class GraphEstimator(Embedder[SettingsT, ModelT, InputT]):
         self._keep(model, losses, settings)
         return source
 
+    @isolated
     def prepare(self, graph: GraphLike | GraphSource) -> GraphSource:
         """Give a graph the features that the fitted model reads, once for several calls."""
         self._require_fitted()
@@ -140,6 +143,9 @@ class GraphEstimator(Embedder[SettingsT, ModelT, InputT]):
         encoder = self._encoder_of(self.model_).eval()
         sweep = Sweep(source, encoder.hops, dim, rows, scratch, self.workers.map)
         yield from map(as_vectors, sweep.chunks(encoder.stream(sweep)))
+
+    def _feature_columns(self) -> tuple[str, ...]:
+        return self.preprocessor_.feature_columns
 
     def _statistics(self) -> tuple[Record, dict[str, Tensor]]:
         record, tensors = _preprocessor_state(self.preprocessor_)

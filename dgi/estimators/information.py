@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from dgi.batches import RowBatches
 from dgi.devices import pick_device, seeded
 from dgi.errors import DGIError, require_known
+from dgi.isolation import isolated
 from dgi.matrices import as_array, checked_features, from_tensor
 from dgi.methods import Method
 from dgi.mi import BOUNDS, NCE, SMILE, Bound, Contrast, Critic, Infomax, InfoNCE, Targets
@@ -52,6 +53,7 @@ class MutualInformation:
     rows: int
 
 
+@isolated
 def mutual_information(
     x: ArrayLike,
     y: ArrayLike,

@@ -9,11 +9,13 @@ import dgi
 from dgi.devices import seeded
 from dgi.errors import DGIError
 from dgi.estimators.base import ESTIMATORS
+from dgi.isolation import isolated
 from dgi.settings import CUSTOM, NEEDED_PARTS, PARTS
 from dgi.storage.model_file import read_model
 from dgi.typing import PathLike, Record
 
 
+@isolated
 def load(
     path: PathLike,
     *,

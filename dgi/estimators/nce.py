@@ -12,6 +12,7 @@ from dgi.errors import DGIError
 from dgi.estimators.base import Estimator
 from dgi.estimators.parts import copy_parts
 from dgi.estimators.rows import Rows, RowsLike
+from dgi.isolation import isolated
 from dgi.methods import DataOrNoise
 from dgi.mi import NCE as NCEBound
 from dgi.mi import Dot, Infomax
@@ -39,6 +40,7 @@ class NCE(Estimator[NCESettings, DataOrNoise], kind="NCE"):
         self._require_fitted()
         return self.model_.log_normaliser.item()
 
+    @isolated
     def fit(self, data: RowsLike, noise: Distribution | None = None) -> Self:
         """Train against `noise`, which must cover the data: by default, a Gaussian fitted to it."""
         settings = self.settings
@@ -71,6 +73,7 @@ class NCE(Estimator[NCESettings, DataOrNoise], kind="NCE"):
         self._keep(model, losses, settings)
         return self
 
+    @isolated
     @torch.no_grad()
     def log_prob(self, data: RowsLike) -> Vectors:
         """Return the normalised log density of each row, [rows]."""

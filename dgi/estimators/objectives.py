@@ -18,6 +18,7 @@ Model = DeepGraphInfomax | InfoGraph | NeighbourhoodInfomax
 
 _NODES_PER_SAMPLE = 256
 _NODES_PER_LIST = 4096
+_PLAIN_TORCH_FACTOR = 3
 
 
 class Objective(NamedTuple):
@@ -60,7 +61,9 @@ def _whole_or_sampled(source: GraphSource, settings: Settings) -> Batches:
     graph = source.graph
     # Both views' patches are held once for one layer, and about five times for each further one.
     patches = 2 * graph.num_nodes * settings.dim * (2 + 5 * (settings.layers - 1))
-    needed = 4 * (patches + 3 * graph.features.size) + 80 * graph.num_edges
+    if source.device.type != "cpu":  # plain torch also keeps what the kernels compute as they go
+        patches *= _PLAIN_TORCH_FACTOR
+    needed = 4 * (patches + 3 * source.stored_features()) + 80 * graph.num_edges
     size = settings.batch_size
     if size is None and (graph.mapped or not fits(needed, source.device)):
         size = _NODES_PER_SAMPLE

@@ -14,6 +14,7 @@ from dgi.embeddings import Embeddings
 from dgi.estimators.embedder import Embedder, VectorChunks, as_vectors
 from dgi.estimators.graph_estimator import require_edges
 from dgi.graph import GraphLike, as_graph, is_graph
+from dgi.isolation import isolated
 from dgi.memory import require_memory
 from dgi.methods import ContextPrediction
 from dgi.mi import NCE, Dot, Infomax
@@ -44,6 +45,7 @@ class SkipGram(Embedder[SkipGramSettings, ContextPrediction, Input], kind="SkipG
 
     vocabulary_: list[str]
 
+    @isolated
     def fit(self, data: Input, y: object = None) -> Self:
         """Train from the start on lists of tokens, or on a graph. `y` is ignored."""
         settings = self.settings

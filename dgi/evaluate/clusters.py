@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 
 from dgi.evaluate.score import Score, sample, sampled, unit_rows
+from dgi.isolation import isolated
 from dgi.typing import Features, Integers
 
 CLUSTERS = 8
@@ -13,6 +14,7 @@ _NODES = 10_000
 _SILHOUETTE_NODES = 2000
 
 
+@isolated
 def k_means(units: Features, clusters: int, seed: int = 0) -> Integers:
     """Return the cluster of each row. There are at most half as many clusters as rows."""
     from sklearn.cluster import KMeans

@@ -19,7 +19,10 @@ _DRAWS = 100
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    """A `graph` to train on. `pairs`, [2, pairs], has removed edges and then as many non-edges."""
+    """A `graph` to train on. `pairs`, [2, pairs], has removed edges and then as many non-edges.
+
+    With a `share` of 0, the edges in `pairs` are still in the graph.
+    """
 
     graph: Graph
     pairs: Integers
@@ -34,6 +37,11 @@ class Holdout:
         linked = _undirected(self.graph).astype(np.float32)
         return self._dot_scores(lambda nodes: linked[nodes])
 
+    def degree_product(self) -> list[Score]:
+        """Return the same scores for the product of the two degrees, which is mere popularity."""
+        degrees = _undirected(self.graph).sum(1)[:, None].astype(float)
+        return self._dot_scores(lambda nodes: degrees[nodes])
+
     def _dot_scores(self, rows_of: Callable[[Integers], Features]) -> list[Score]:
         """Score the ranking of the pairs by the dot product of their nodes' rows."""
         from sklearn.metrics import average_precision_score, roc_auc_score
@@ -47,6 +55,8 @@ class Holdout:
             return 100 * float(metric(is_edge, dots[np.r_[rows, rows + edges]]))
 
         where = f"{edges:,} of the {100 * self.share:g}% held-out edges, against as many non-edges"
+        if not self.share:
+            where = f"{edges:,} of the graph's own edges, against as many non-edges"
         metrics = {"link ROC AUC": roc_auc_score, "link average precision": average_precision_score}
         return [
             Score.resampled(name, partial(measure, metric), edges, where)
@@ -72,6 +82,15 @@ def hold_out(graph: Graph, share: float, seed: int = 0) -> Holdout:
     rest = graph.with_edges(graph.adjacency - graph.adjacency * removed)
     held = held[:, :_SCORED_EDGES]
     return Holdout(rest, np.hstack([held, _non_edges(graph, linked, held.shape[1], random)]), share)
+
+
+def own_edges(graph: Graph) -> Holdout:
+    """Return some of the graph's edges, none of them removed, for vectors that already exist."""
+    linked = _undirected(graph)
+    random = np.random.default_rng(0)
+    ends = np.stack(sp.triu(linked).coords).astype(np.int64)
+    ends = ends[:, random.permutation(ends.shape[1])[: _SCORED_EDGES // 5]]
+    return Holdout(graph, np.hstack([ends, _non_edges(graph, linked, ends.shape[1], random)]), 0)
 
 
 def _undirected(graph: Graph) -> sp.csr_array:

@@ -12,6 +12,7 @@ from dgi.datasets import Split
 from dgi.errors import require_known
 from dgi.evaluate.score import unit_rows
 from dgi.evaluate.solver import MAX_COLUMNS, Map, solve
+from dgi.isolation import isolated
 from dgi.typing import Features, Integers
 
 _STRENGTHS = (0.3, 3, 30, 300)
@@ -40,6 +41,7 @@ def logistic_probe(
     return best_logistic(examples, _STRENGTHS, scorer)
 
 
+@isolated
 def logistic_predictions(vectors: Features, labels: Integers, split: Split) -> Integers:
     """Return the classes that this probe gives the test rows."""
     train, validation, test = (unit_rows(vectors[rows]) for rows in split)
@@ -63,6 +65,7 @@ def logistic_predictions(vectors: Features, labels: Integers, split: Split) -> I
     return predict(best, test)
 
 
+@isolated
 def best_logistic(examples: list[Examples], strengths: Sequence[float], scorer: Scorer) -> Scores:
     """Return the scores of the best C, given the examples for training, validation and test."""
     train, validation, test = examples

@@ -9,6 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from dgi.datasets import Split
 from dgi.evaluate.logistic import Scores
 from dgi.evaluate.solver import MAX_COLUMNS, solve
+from dgi.isolation import isolated
 from dgi.matrices import as_array
 from dgi.typing import Features, Flags, Integers
 
@@ -17,6 +18,7 @@ _KEPT_AXES = 512
 _CURVATURE = 0.2  # of the logistic loss, roughly
 
 
+@isolated
 def multilabel_probe(vectors: Features, flags: Integers, split: Split) -> Scores:
     """Return micro-F1, with C = 1 on columns that are standardised on the training rows.
 

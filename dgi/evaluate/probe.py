@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from dgi.devices import seeded
+from dgi.isolation import isolated
 from dgi.matrices import as_array
 from dgi.settings import Training
 from dgi.train import train
@@ -24,6 +25,7 @@ class _Classifier(nn.Module):
         return cross_entropy(self.linear(vectors), labels)
 
 
+@isolated
 def linear_probe(
     vectors: Features, labels: Integers, train_rows: Integers, test_rows: Integers, seed: int = 0
 ) -> float:

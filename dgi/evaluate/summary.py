@@ -12,6 +12,7 @@ from dgi.errors import DGIError, few
 from dgi.evaluate.classes import class_scores, random_splits
 from dgi.evaluate.clusters import cluster_scores
 from dgi.evaluate.geometry import geometry_scores
+from dgi.evaluate.leaks import leaked_by_name
 from dgi.evaluate.score import Score
 from dgi.graph import Graph, GraphLike, as_graph
 from dgi.io import Labels
@@ -44,6 +45,13 @@ def score_embeddings(
         raise DGIError("a split needs labels")
     if clusters is not None and clusters < 2:
         raise DGIError(f"clusters must be at least 2, not {clusters}")
+    if labels is not None and embeddings.origin is not None:
+        leaked = leaked_by_name(labels.columns, embeddings.origin.features)
+        if leaked:
+            raise DGIError(
+                f"the labels in {few(leaked)} were among these vectors' features, so any score "
+                f"would mislead; embed again with --label-column {leaked[0]!r}"
+            )
     edges = None if graph is None else edge_rows(as_graph(graph), embeddings)
     scores = []
     if labels is not None:

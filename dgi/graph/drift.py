@@ -30,7 +30,7 @@ def without_drifted_columns(
     if scaling.ranges is None or roles == width:
         return scaling
     columns = nodes.matching(scaling.names, width)
-    sample = nodes.values[nodes.sample_rows(_SAMPLED_VALUES)][:, columns]
+    sample = nodes.read(nodes.sample_rows(_SAMPLED_VALUES))[:, columns]
     if sample.shape[0] < LEAST_VALUES:
         return scaling
     used = scaling.gain != 0
@@ -48,7 +48,7 @@ def without_drifted_columns(
         cells = span if field.tokens else slice(span.start, span.start + 1)
         # The sample may have missed the few filled cells, so all rows have the last word.
         suspect = not field.width and used[cells].any() and _is_blank(field, sample[:, cells])
-        if suspect and _is_blank(field, nodes.values[:, places[cells]][~nodes.featureless]):
+        if suspect and _is_blank(field, nodes.read()[:, places[cells]][~nodes.featureless]):
             blank.append(field.name)
             left[span] = True
     if blank:

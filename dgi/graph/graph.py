@@ -117,7 +117,7 @@ class Graph:
     @property
     def features(self) -> Features:
         """The unscaled features, [nodes, columns]."""
-        return self.nodes.values
+        return self.nodes.read()
 
     @property
     def feature_names(self) -> list[str] | None:
@@ -206,4 +206,4 @@ class Graph:
         sizes = f"{self.num_nodes:,} nodes, {self.num_edges:,} {kind} edges"
         if self.sizes is not None:
             sizes = f"{len(self.sizes):,} graphs, {sizes}"
-        return f"Graph({sizes}, {self.features.shape[1]:,} features)"
+        return f"Graph({sizes}, {self.nodes.values.shape[1]:,} features)"

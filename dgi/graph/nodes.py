@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from dgi.errors import DGIError
 from dgi.features import Attributes, Column, Encoding
 from dgi.ids import as_names, require_distinct, rows_named
 from dgi.matrices import checked_features, stacked
-from dgi.typing import Features, Flags, Integers
+from dgi.typing import Features, Flags, Index, Integers
 
 _LEAST_SAMPLED_ROWS = 256
 
@@ -32,6 +32,7 @@ class NodeFeatures:
     names: list[str] | None = None
     attributes: Attributes | None = None
     encoding: Encoding | None = None
+    check: Callable[[Index], None] | None = None  # fails if those rows of a file are damaged
 
     @classmethod
     def from_matrix(
@@ -93,6 +94,13 @@ class NodeFeatures:
         table_rows = np.cumsum(~self.featureless) - 1
         attributes = self.attributes.take(table_rows[rows[~featureless]])
         return NodeFeatures.from_attributes(attributes, featureless)
+
+    def read(self, rows: Index = slice(None)) -> Features:
+        """Return these rows of `values`, unless their file is damaged there."""
+        if self.check is not None:
+            self.check(rows)
+        is_all = isinstance(rows, slice) and rows == slice(None)
+        return self.values if is_all else self.values[rows]
 
     def sample_rows(self, values: int = 1 << 19) -> Integers:
         """Return random rows that are not placeholders, with about so many values."""

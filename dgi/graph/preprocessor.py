@@ -87,7 +87,7 @@ class Preprocessor:
         if featured:
             fitted, useful = with_junk_turned_down(graph, Scaling.fit(graph.nodes, scaling))
         elif may_place and not has_features(graph.nodes):  # as in a ring, where all play one role
-            fitted = Scaling("columns", None, *np.zeros((2, graph.features.shape[1])))
+            fitted = Scaling("columns", None, *np.zeros((2, graph.nodes.values.shape[1])))
         else:
             fitted = Scaling.fit(graph.nodes, "columns" if may_place else scaling)
         preprocessor = cls(graph.columns, graph.directed, encoding, roles, fitted, useful)
@@ -132,6 +132,11 @@ class Preprocessor:
         """The number of features that the encoder reads."""
         appended = self.positions.width if self.positions and self.position_length else 0
         return len(self.scaling.gain) + appended
+
+    @property
+    def feature_columns(self) -> tuple[str, ...]:
+        """The names of the user's columns that the features come from, if they have names."""
+        return tuple(self.encoding.names if self.encoding else self.scaling.names or ())
 
     def apply(self, source: GraphLike) -> PreparedGraph:
         """Prepare any graph as the fitted one was."""

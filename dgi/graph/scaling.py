@@ -59,7 +59,7 @@ class Scaling:
         centred = varies & (non_zeros > rows / 2)
         ranges = None
         if robust:
-            ranges = Ranges.fit(nodes.values[nodes.sample_rows()], centred, low, high)
+            ranges = Ranges.fit(nodes.read(nodes.sample_rows()), centred, low, high)
             low, high = ranges.compressed(np.stack([low, high])).clip(*ranges.fences())
 
         # One pass, in units of the largest magnitude so that no square overflows. Where a column
@@ -84,7 +84,7 @@ class Scaling:
     def apply(self, nodes: NodeFeatures, rows: Index | None = None) -> Features:
         """Return the scaled features of all nodes or of `rows`. A featureless node gets zeros."""
         columns = nodes.matching(self.names, len(self.gain))
-        features = nodes.values if rows is None else nodes.values[rows]
+        features = nodes.read(slice(None) if rows is None else rows)
         features = compact(features if isinstance(columns, slice) else features[:, columns])
         if self.kind == "columns":
             features = self._by_column(features)
@@ -130,7 +130,7 @@ def _blocks(nodes: NodeFeatures, values: int = 0) -> Iterator[Features]:
     count = nodes.values.shape[0]
     size = max((values or _BLOCK_VALUES) * count // max(nodes.values.size, 1), 1)
     for start in range(0, count, size):
-        block = nodes.values[start : start + size]
+        block = nodes.read(slice(start, start + size))
         real = ~nodes.featureless[start : start + size]
         if real.any():
             yield block if real.all() else block[real]

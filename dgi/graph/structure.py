@@ -86,7 +86,7 @@ class Structure:
 
 def _filled(nodes: NodeFeatures) -> sp.csr_array:
     """Return the nodes' own features. A node that had none now counts, as a row of blanks."""
-    features = sp.csr_array(nodes.values)
+    features = sp.csr_array(nodes.read())
     if nodes.encoding is None:
         return features
     blanks = sp.csr_array([nodes.encoding.fills])

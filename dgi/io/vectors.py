@@ -15,7 +15,7 @@ from dgi.io.tables import Dialect, Table, open_table, read_matrix, roles
 from dgi.io.tables.files import extension
 from dgi.io.word_vectors import read_word_vectors
 from dgi.matrices import as_array
-from dgi.storage.exports import PROJECTOR, WORD2VEC, export_paths, format_of
+from dgi.storage.exports import PROJECTOR, WORD2VEC, export_paths, format_of, read_origin
 from dgi.typing import PathLike, Vectors
 
 _LIST = rf"{BRACKETED}|.*\d[;| ]+-?\d.*|.*\.\d+, ?-?\d*\.\d.*"
@@ -49,7 +49,7 @@ def read_embeddings(path: PathLike) -> Embeddings:
     finite = np.isfinite(vectors).all(1)
     if not finite.all():
         raise DGIError(f"{path}: row {finite.argmin() + 1} has a number that is not finite")
-    return Embeddings(ids, vectors, columns)
+    return Embeddings(ids, vectors, columns, read_origin(path))
 
 
 def _columns(table: Table, key: str | None) -> tuple[list[str], Vectors, list[str]]:

@@ -12,6 +12,7 @@ from dgi.ops import Linear
 
 _WAVEFORM_LAYERS = ((10, 5), (8, 4), (4, 2), (4, 2), (4, 2))  # width and stride
 _WALK_DROPOUT = 0.3
+_MOST_RECURRENT_STEPS = 1 << 15  # cuDNN refuses sequences of over 65,535
 
 
 class Dense(nn.Sequential):
@@ -62,8 +63,18 @@ class Context(nn.Module):
 
     def forward(self, latents: Tensor) -> Tensor:
         if getattr(self.module, "batch_first", True):
+            return self._run(latents, axis=1)
+        return self._run(latents.transpose(0, 1), axis=0).transpose(0, 1)
+
+    def _run(self, latents: Tensor, axis: int) -> Tensor:
+        if latents.shape[axis] <= _MOST_RECURRENT_STEPS or not isinstance(self.module, nn.RNNBase):
             return _first(self.module(latents))
-        return _first(self.module(latents.transpose(0, 1))).transpose(0, 1)
+        outputs = []
+        state = None
+        for piece in latents.split(_MOST_RECURRENT_STEPS, axis):
+            output, state = self.module(piece.contiguous(), state)
+            outputs.append(output)
+        return torch.cat(outputs, axis)
 
     @torch.no_grad()
     def is_causal(self, like: Tensor) -> bool:

@@ -3,10 +3,13 @@
 They check no index. No sum is split by thread, so results do not depend on how many threads run.
 """
 
+import sys
 import threading
 import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -16,6 +19,7 @@ from numba import prange
 from numpy.typing import NDArray
 
 from dgi.compiled import compiled
+from dgi.isolation import is_forked
 from dgi.ops.lanes import fill, load, store, total, where_positive
 from dgi.ops.sparse import Indices
 from dgi.ops.strips import RUN
@@ -26,6 +30,10 @@ Floats = NDArray[np.float32]
 _INLINED_FILES = ("lanes.py", "strips.py")
 _INLINED = zlib.crc32(b"".join(Path(__file__).with_name(n).read_bytes() for n in _INLINED_FILES))
 
+# On macOS, torch and scikit-learn each bring an OpenMP library, and a third can crash the process.
+if sys.platform == "darwin" and numba.config.THREADING_LAYER == "default":
+    numba.config.THREADING_LAYER = "workqueue"
+
 # Where numba finds no OpenMP or TBB, its own pool aborts if two threads enter it at once.
 _pool = threading.Lock()
 _caller = threading.local()
@@ -34,18 +42,28 @@ _caller = threading.local()
 def _kernel(loop: Callable[..., None]) -> Callable[..., None]:
     """Compile `loop` on first use, and call it with tensors on as many threads as torch has."""
     loop.__qualname__ += f"_{_INLINED:08x}"
-    dispatcher = compiled(loop, parallel=True)
+    parallel = compiled(loop, parallel=True)
+    # numba's pool does not survive a fork. Its cache goes by name, so the serial copy needs one.
+    twin = FunctionType(loop.__code__, loop.__globals__, loop.__name__, loop.__defaults__)
+    twin.__qualname__ = f"{loop.__qualname__}_serial"
+    serial = cache(lambda: compiled(twin))
 
     def launch(*arguments: Any) -> None:
         arrays = [a.numpy() if isinstance(a, torch.Tensor) else a for a in arguments]
+        if is_forked():
+            return _run(serial(), arrays)
         with _pool:
             _follow_torch_threads()
-            if not dispatcher.overloads:
-                dispatcher.compile(tuple(map(_any_layout, arrays)))
-                dispatcher.disable_compile()
-            dispatcher(*arrays)
+            return _run(parallel, arrays)
 
     return launch
+
+
+def _run(dispatcher: Any, arrays: list[Any]) -> None:
+    if not dispatcher.overloads:
+        dispatcher.compile(tuple(map(_any_layout, arrays)))
+        dispatcher.disable_compile()
+    dispatcher(*arrays)
 
 
 def _follow_torch_threads() -> None:

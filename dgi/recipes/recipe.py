@@ -13,7 +13,8 @@ from dgi.typing import Record
 class Recipe:
     """What to fit and score. `model` holds the arguments of the estimator that `method` names.
 
-    `published` is a paper's score in percent. An `inductive` fit sees no validation or test node.
+    `published` is a paper's score in percent, and `published_for` names its method if that is
+    another one. An `inductive` fit sees no validation or test node.
     """
 
     name: str
@@ -23,6 +24,7 @@ class Recipe:
     probe: str = "standard"
     inductive: bool = False
     method: str = "DGI"
+    published_for: str | None = None
 
 
 def read_recipe(name: str) -> Recipe:
@@ -41,6 +43,7 @@ def read_recipe(name: str) -> Recipe:
         "dataset": str,
         "model": dict,
         "published": int | float,
+        "published_for": str,
         "probe": str,
         "inductive": bool,
         "method": str,

@@ -33,6 +33,7 @@ class Result:
     gains: list[float]
     baselines: dict[str, float]
     published: float | None
+    published_for: str | None
     seconds: float
 
 
@@ -70,5 +71,6 @@ def run(
         gains=gains,
         baselines={name: fmean(result[name] for result in runs) for name in runs[0]},
         published=recipe.published,
+        published_for=recipe.published_for,
         seconds=time.perf_counter() - started,
     )

@@ -14,6 +14,8 @@ from dgi.typing import Features
 TRAINED = "trained"
 UNTRAINED = "untrained"
 NEIGHBOURS = "common neighbours"
+DEGREES = "the product of degrees"
+_POOR_AUC = 60
 _STANDARD_ERRORS = 2
 _LEAST_POINTS = 0.3  # splits share most of their nodes, so a lead must also be enough to matter
 
@@ -23,6 +25,7 @@ class Comparison:
     """`scores[name][side]` is a score of the model or a baseline. The first decides the verdict."""
 
     scores: dict[str, dict[str, Score]] = field(default_factory=dict)
+    on_own_edges: bool = False  # whether that score is on edges that the vectors were made from
 
     def add(self, side: str, scores: list[Score]) -> None:
         """Record the scores of one side."""
@@ -41,28 +44,40 @@ class Comparison:
 
     @property
     def misses_links(self) -> bool:
-        """Whether counting common neighbours predicts edges better than the vectors do."""
-        rows = (row for row in self.scores.values() if NEIGHBOURS in row)
-        return any(_leads(row[NEIGHBOURS], row[TRAINED]) for row in rows)
+        """Whether a count that needs no vectors predicts edges better than the vectors do."""
+        rivals = ((row, side) for row in self.scores.values() for side in (NEIGHBOURS, DEGREES))
+        return any(side in row and _leads(row[side], row[TRAINED]) for row, side in rivals)
 
     def verdict(self) -> tuple[bool, str]:
-        """Return whether training added something, and a few sentences that say so."""
+        """Return whether all is well, and a few sentences that say so. A failure comes first."""
         name, row = next(iter(self.scores.items()))
         trained = row[TRAINED]
         untrained = row[UNTRAINED]
-        figures = f"{name} is {trained.mean:.1f}%, against {untrained.mean:.1f}% untrained"
-        helped = _leads(trained, untrained)
-        if helped:
-            words = f"Training helped: {figures}."
-        elif _leads(untrained, trained):
-            words = f"Training added nothing, and did harm: {figures}. --steps 0 skips it."
+        baselines = row.keys() - {TRAINED, UNTRAINED}
+        strongest = max(sorted(baselines), key=lambda side: row[side].mean)
+        rival = row[strongest]
+        beats = _leads(trained, rival)
+        figures = f"{name} is {trained.mean:.1f}%, against {rival.mean:.1f}%"
+        if name.startswith("link") and trained.mean < _POOR_AUC:
+            beats = False
+            words = f"The vectors fail to predict links: {figures} for {strongest}."
+        elif beats:
+            words = f"The vectors beat {strongest}, the strongest baseline: {figures}."
+        elif _leads(rival, trained):
+            words = f"The vectors do worse than {strongest}: {figures}."
         else:
-            words = f"Training added nothing that can be told from noise: {figures}."
-        for side, other in row.items():
-            if side not in (TRAINED, UNTRAINED):
-                rank = "beat" if _leads(trained, other) else "do not clearly beat"
-                words += f" The vectors {rank} {side}, at {other.mean:.1f}%."
-        return helped, words
+            words = f"The vectors do no better than {strongest}: {figures}."
+        if self.on_own_edges:
+            return False, (
+                f"{words} They were made from these edges, so the figure is an upper limit; "
+                "labels or --holdout-edges give a fair one."
+            )
+        before = f"from {untrained.mean:.1f}% untrained"
+        if _leads(untrained, trained):
+            return False, f"Training did harm, {before}; --steps 0 skips it. {words}"
+        if _leads(trained, untrained):
+            return beats, f"{words} Training helped, {before}."
+        return beats, f"{words} Training added nothing that can be told from noise."
 
 
 def sides(
@@ -80,8 +95,15 @@ def compare_links(model: DGI, holdout: Holdout) -> Comparison:
     source = model.prepare(holdout.graph)
     for side, vectors in sides(model, holdout.graph, source, model.transform(source)):
         comparison.add(side, holdout.scores(vectors))
-    comparison.add(NEIGHBOURS, holdout.common_neighbours())
+    add_link_baselines(comparison, holdout)
     return comparison
+
+
+def add_link_baselines(comparison: Comparison, holdout: Holdout) -> None:
+    """Add the counts that predict links with no vectors."""
+    comparison.add(DEGREES, holdout.degree_product())
+    if holdout.graph.type_of is None:  # a user and an item have no neighbour in common
+        comparison.add(NEIGHBOURS, holdout.common_neighbours())
 
 
 def _leads(score: Score, rival: Score) -> bool:

@@ -8,25 +8,28 @@ import numpy as np
 
 from dgi import evaluate
 from dgi.embeddings import Embeddings
-from dgi.errors import DGIError
+from dgi.errors import DGIError, few
 from dgi.estimators.dgi import DGI
+from dgi.evaluate.leaks import leaked_by_name, leaked_by_value
+from dgi.evaluate.links import own_edges
 from dgi.evaluate.score import sample
 from dgi.evaluate.summary import SIZES, edge_rows, matched
 from dgi.graph import Graph, GraphLike, as_graph
 from dgi.graph.device import GraphSource
 from dgi.io import Labels
+from dgi.isolation import isolated
 from dgi.logs import quietly
-from dgi.reports.comparison import Comparison, compare_links, sides
+from dgi.reports.comparison import Comparison, add_link_baselines, sides
 from dgi.reports.pictures import loss_curve, node_map
 from dgi.storage.atomic import atomic_write, check_outputs
 from dgi.typing import Integers, PathLike
 
 _PROBED_NODES = 5000
 _SPLITS = 5
-_HELD_OUT_SHARE = 0.1
 _NO_VERDICT = "No verdict: there is too little to score on."
 
 
+@isolated
 def report(
     model: DGI,
     graph: GraphLike,
@@ -37,9 +40,8 @@ def report(
 ) -> str:
     """Write the page for a fitted model, and return its verdict.
 
-    The verdict rests on `labels`, or else on `links`. With neither, a second model is fitted to
-    nine tenths of the edges, to predict the rest. `source` is the graph as the model
-    prepared it, if that is at hand.
+    The verdict rests on `labels`, or else on `links`. With neither, it rests on how the vectors
+    rank the graph's own edges. `source` is the graph as the model prepared it, if that is at hand.
     """
     check_outputs([path])
     graph = as_graph(graph)
@@ -48,6 +50,8 @@ def report(
 
     source = source or model.prepare(graph)
     embeddings = model.embed(source)
+    if labels is not None:
+        _refuse_leaks(graph, embeddings, labels)
     with quietly():
         comparison, remarks = _compare(model, graph, source, embeddings, labels, links)
     helped, verdict = comparison.verdict() if comparison.decisive else (False, _NO_VERDICT)
@@ -79,6 +83,22 @@ def require_reportable(graph: Graph) -> None:
         raise DGIError("a report needs the graph in memory; for a folder, use dgi evaluate")
 
 
+def _refuse_leaks(graph: Graph, embeddings: Embeddings, labels: Labels) -> None:
+    assert embeddings.origin is not None
+    features = embeddings.origin.features
+    leaked = leaked_by_name(labels.columns, features)
+    if not leaked and labels.values.ndim == 1:
+        rows = embeddings.find(labels.ids)
+        leaked = leaked_by_value(
+            graph, features, rows[rows >= 0], labels.values[rows >= 0].tolist()
+        )
+    if leaked:
+        raise DGIError(
+            f"the labels are among the model's features, in {few(leaked)}, so any score would "
+            f"mislead; fit again with --exclude {leaked[0]!r}"
+        )
+
+
 def _compare(
     model: DGI,
     graph: Graph,
@@ -101,7 +121,8 @@ def _compare(
         rows = rows[known]
         values = labels.values[known]
     classes = values if values is not None and values.ndim == 1 else None
-    for side, vectors in sides(model, graph, source, embeddings.vectors):
+    all_sides = dict(sides(model, graph, source, embeddings.vectors))
+    for side, vectors in all_sides.items():
         try:
             if values is not None and not remarks:
                 splits = evaluate.random_splits(len(values), SIZES, _SPLITS)
@@ -110,11 +131,15 @@ def _compare(
             remarks.append(f"The labels were not scored: {error}.")
         shapes.add(side, evaluate.cluster_scores(vectors[rows], classes))
         shapes.add(side, evaluate.geometry_scores(vectors, edges))
-    try:
-        if links is None and not probes.scores:
-            holdout = evaluate.hold_out(graph, _HELD_OUT_SHARE)
-            links = compare_links(model.clone().fit(holdout.graph), holdout)
-            remarks.append("Links were scored with a second model, which never saw those edges.")
-    except DGIError as error:
-        remarks.append(f"Links were not scored: {error}.")
-    return Comparison(probes.scores | (links.scores if links else {}) | shapes.scores), remarks
+    if links is None and not probes.scores:
+        try:
+            pairs = own_edges(graph)
+        except DGIError as error:
+            remarks.append(f"Links were not scored: {error}.")
+        else:
+            links = Comparison(on_own_edges=True)
+            for side, vectors in all_sides.items():
+                links.add(side, pairs.scores(vectors))
+            add_link_baselines(links, pairs)
+    scores = probes.scores | (links.scores if links else {}) | shapes.scores
+    return Comparison(scores, on_own_edges=bool(links and links.on_own_edges)), remarks

@@ -16,6 +16,7 @@ from numpy.lib.format import write_array_header_1_0
 
 from dgi.errors import DGIError
 from dgi.storage.atomic import atomic_write, syncing
+from dgi.storage.origin import Origin
 from dgi.storage.spreadsheet import escape
 from dgi.typing import PathLike, Vectors
 
@@ -23,23 +24,38 @@ Chunks = Iterable[Vectors]
 
 PROJECTOR = ".projector.tsv"
 WORD2VEC = (".txt", ".vec", ".w2v", ".emb")
+_ORIGIN_KEY = "dgi"
+_LONGEST_COMMENT = 65_535  # that a zip file holds
 _IDS_AT_ONCE = 1 << 18
 _VALUES_AT_ONCE = 1 << 22
 
 
-def write_embeddings(path: PathLike, ids: Sequence[str], dim: int, chunks: Chunks) -> None:
+def write_embeddings(
+    path: PathLike, ids: Sequence[str], dim: int, chunks: Chunks, origin: Origin | None = None
+) -> None:
     """Write the ids with their vectors, in chunks of [rows, dim]. A failure harms no older file."""
     check_ids(path, ids)
     with ExitStack() as stack:
         files = [stack.enter_context(atomic_write(target)) for target in export_paths(path)]
         sync = stack.enter_context(syncing(files[0]))
-        _WRITERS[format_of(path)](files[0], ids, dim, _cut(chunks, sync))
+        _WRITERS[format_of(path)](files[0], ids, dim, _cut(chunks, sync), origin)
         for metadata in files[1:]:  # the projector takes one column with no header
             for names in _id_chunks(ids):
                 _write_lines(metadata, escape(names))
         # So that a full disk shows before either file of a pair is replaced.
         for file in files:
             file.flush()
+
+
+def read_origin(path: PathLike) -> Origin | None:
+    """Return what a readable export says of its model. Only Parquet and .npz have room for it."""
+    text = None
+    if format_of(path) == ".parquet" and Path(path).is_file():
+        text = (pyarrow.parquet.read_schema(path).metadata or {}).get(_ORIGIN_KEY.encode())
+    elif format_of(path) == ".npz":
+        with zipfile.ZipFile(path) as archive:
+            text = archive.comment if archive.comment.startswith(b'{"model"') else None
+    return None if text is None else Origin.from_json(text)
 
 
 def format_of(path: PathLike) -> str:
@@ -82,8 +98,12 @@ def _with_ids(ids: Sequence[str], chunks: Chunks) -> Iterator[tuple[pa.Array, Ve
         start += len(chunk)
 
 
-def _write_parquet(file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks) -> None:
+def _write_parquet(
+    file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks, origin: Origin | None
+) -> None:
     schema = pa.schema({"id": pa.string(), "embedding": pa.list_(pa.float32(), dim)})
+    if origin is not None:
+        schema = schema.with_metadata({_ORIGIN_KEY: origin.to_json()})
     # Learned floats neither repeat nor compress, and trying takes most of the time.
     options = {"use_dictionary": False, "compression": "none", "write_statistics": False}
     with pyarrow.parquet.ParquetWriter(file, schema, write_batch_size=1 << 16, **options) as writer:
@@ -92,11 +112,16 @@ def _write_parquet(file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks)
             writer.write_table(pa.table([names, vectors], schema=schema))
 
 
-def _write_npz(file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks) -> None:
+def _write_npz(
+    file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks, origin: Origin | None
+) -> None:
     text = f"<U{max(map(len, ids), default=0) or 1}"
     names = (ids[start : start + _IDS_AT_ONCE] for start in range(0, len(ids), _IDS_AT_ONCE))
     members = {"ids": (text, (len(ids),), names), "embeddings": ("<f4", (len(ids), dim), chunks)}
     with zipfile.ZipFile(file, "w") as archive:
+        # As a comment, it adds no third array to the two that programs expect.
+        comment = b"" if origin is None else origin.to_json().encode()
+        archive.comment = comment if len(comment) <= _LONGEST_COMMENT else b""
         for name, (dtype, shape, pieces) in members.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 header = {"descr": dtype, "fortran_order": False, "shape": shape}
@@ -106,7 +131,7 @@ def _write_npz(file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks) -> 
 
 
 def _write_table(
-    delimiter: str, file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks
+    delimiter: str, file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks, _: object
 ) -> None:
     file.write(delimiter.join(["id", *(f"dim_{j}" for j in range(dim))]).encode() + b"\n")
     for names, numbers in _as_text(ids, chunks, delimiter):
@@ -117,13 +142,17 @@ def _write_table(
         _write_lines(file, pc.binary_join_element_wise(names, numbers, delimiter))
 
 
-def _write_word2vec(file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks) -> None:
+def _write_word2vec(
+    file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks, _: object
+) -> None:
     file.write(f"{len(ids)} {dim}\n".encode())
     for names, numbers in _as_text(ids, chunks, " "):
         _write_lines(file, pc.binary_join_element_wise(names, numbers, " "))
 
 
-def _write_projector(file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks) -> None:
+def _write_projector(
+    file: BinaryIO, ids: Sequence[str], dim: int, chunks: Chunks, _: object
+) -> None:
     for _, numbers in _as_text(ids, chunks, "\t"):
         _write_lines(file, numbers)
 
@@ -155,7 +184,7 @@ def _write_lines(file: BinaryIO, lines: pa.Array) -> None:
     file.write(text[: np.frombuffer(offsets, np.int32)[len(lines)]])
 
 
-_WRITERS: dict[str, Callable[[BinaryIO, Sequence[str], int, Chunks], None]] = {
+_WRITERS: dict[str, Callable[[BinaryIO, Sequence[str], int, Chunks, Origin | None], None]] = {
     ".parquet": _write_parquet,
     ".npz": _write_npz,
     ".csv": partial(_write_table, ","),

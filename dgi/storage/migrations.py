@@ -31,7 +31,7 @@ def from_format_1(record: Record) -> Record:
         return record | {
             "checkpoint": run,
             "encoder_constants": _MULTISCALE_CONSTANTS,
-            "defaults": {"temperature": 0.2, "dropout_rate": 0.3} if is_default else {},
+            "defaults": {"temperature": 0.2} if is_default else {},
             "preprocessor": None,
             "validates": False,
         }

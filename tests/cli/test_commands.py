@@ -172,7 +172,9 @@ def test_held_out_edges_are_unseen_in_training_and_back_in_the_export(write, cap
     model = dgi.DGI(dim=8, steps=3, device="cpu").fit(holdout.graph)
     assert [*vectors("out.npz").values()] == model.transform(graph).tolist()
     auc = holdout.scores(model.transform(holdout.graph))[0]
-    assert f"trained            {auc}" in capsys.readouterr().out
+    printed = capsys.readouterr()
+    assert f"{'trained':<22} {auc}" in printed.out
+    assert "no position" not in printed.err
 
 
 def test_a_recipe_may_name_its_device(write, capsys):

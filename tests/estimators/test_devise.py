@@ -212,3 +212,12 @@ def test_a_changed_pretrained_model_is_noticed(pictures, image_model, tmp_path):
     save_file({k: torch.randn_like(v) for k, v in weights.items()}, folder / "model.safetensors")
     with pytest.raises(DGIError, match="no longer the model"):
         dgi.load(tmp_path / "model")
+
+
+def test_gensims_vectors_serve_as_label_vectors():
+    from gensim.models import KeyedVectors
+
+    words = KeyedVectors(2)
+    words.add_vectors(["a", "b"], np.eye(2))
+    model = dgi.DeViSE(device="cpu").fit(np.eye(2), ["b", "a"], label_vectors=words)
+    assert model.predict(np.eye(2), words).tolist() == [["b"], ["a"]]

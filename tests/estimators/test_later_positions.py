@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 
 import dgi
 from dgi import DGI, DGIError, read_graph
-from dgi.storage import model_file
+from dgi.storage import checksums
 from tests.groups import group_edges, purity
 
 NODES = 2000
@@ -152,7 +152,7 @@ def test_large_positions_stay_in_the_file_which_can_still_be_replaced(model, tmp
     expected = positions(model, EDGES)
     model.save(tmp_path / "model")
     assert model.preprocessor_.positions.codes.nbytes <= 56 * NODES
-    monkeypatch.setattr(model_file, "_MAPPED_ABOVE", 0)
+    monkeypatch.setattr(checksums, "SMALL_BYTES", 0)
     mapped = dgi.load(tmp_path / "model")
     mapped.save(tmp_path / "model")
     for own in (mapped, dgi.load(tmp_path / "model")):

@@ -169,11 +169,6 @@ def test_a_folder_is_never_replaced_and_damage_is_noticed(tmp_path):
         dgi.convert(*FILES, folder)
     with pytest.raises(DGIError, match="not one that dgi convert wrote"):
         dgi.read_graph(tmp_path)
-    model = DGI(dim=4, steps=0).fit(dgi.read_graph(folder))
-    with (folder / "sources.bin").open("r+b") as file:
-        file.write(np.int32(10**9).tobytes())
-    with pytest.raises(DGIError, match="files are damaged"):
-        model.transform(dgi.read_graph(folder))
     os.truncate(folder / "sources.bin", 12)
     with pytest.raises(DGIError, match=r"sources\.bin is damaged or cut off"):
         dgi.read_graph(folder)

@@ -19,7 +19,7 @@ def dropped_out(rows, rate):
     return rows * kept / (1 - rate)
 
 
-@pytest.mark.parametrize(("settings", "rate"), [({}, 0.5), ({"dropout_rate": 0.6}, 0.6)])
+@pytest.mark.parametrize(("settings", "rate"), [({}, 0.3), ({"dropout_rate": 0.6}, 0.6)])
 def test_the_loss_is_infonce_between_nodes_and_their_summaries(settings, rate, graph, assert_same):
     estimator = DGI(dim=16, steps=0, device="cpu", **settings)
     source = estimator.fit_graph(graph)
@@ -29,7 +29,7 @@ def test_the_loss_is_infonce_between_nodes_and_their_summaries(settings, rate, g
     patches = soft_unit(dropped_out(rows, rate)) @ encoder.weight[:, encoder.channels["context"]]
     nodes, summaries = patches[:10], patches[10:].view(10, 4, -1).mean(1)
     scores = normalize(nodes - nodes.mean(0)) @ normalize(summaries - summaries.mean(0)).T
-    expected = cross_entropy(scores / 0.5, torch.arange(10))
+    expected = cross_entropy(scores / 0.3, torch.arange(10))
     assert_same(estimator.model_.train()(batch), expected, [encoder.weight])
 
 

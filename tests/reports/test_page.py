@@ -77,7 +77,7 @@ def test_in_a_browser_users_text_stays_text(page, tmp_path):
 
 def test_with_no_labels_the_verdict_rests_on_links(graph, tmp_path):
     verdict = dgi.report(dgi.DGI(dim=16, steps=0).fit(graph), graph, tmp_path / "page.html")
-    assert verdict.startswith("Training added nothing that can be told from noise: link ROC AUC")
+    assert re.search("link ROC AUC .* They were made from these edges", verdict)
     assert "cluster 1" in (tmp_path / "page.html").read_text("utf-8")
 
 
@@ -101,15 +101,11 @@ def test_a_graph_too_small_to_score(tmp_path):
 @pytest.mark.parametrize(
     ("trained", "raw", "words"),
     [
-        (
-            [82, 84, 83],
-            60,
-            r"Training helped: accuracy is 83.0%, against 80.0% untrained.* beat raw",
-        ),
-        ([82, 84, 83], 90, r"helped.* not clearly beat raw features, at 90.0%"),
+        ([82, 84, 83], 60, "^The vectors beat raw .* 83.0%, against 60.0%. Training helped"),
+        ([82, 84, 83], 90, "^The vectors do worse than raw features: .* against 90.0%"),
         ([88, 75, 83], 60, "added nothing that can be told from noise"),
         ([79.1, 81.1, 80.1], 60, "added nothing that can be told from noise"),
-        ([70, 72, 71], 60, "added nothing, and did harm"),
+        ([70, 72, 71], 60, "^Training did harm"),
     ],
 )
 def test_verdicts(trained, raw, words):

@@ -17,6 +17,7 @@ from dgi.estimators.loading import restored
 from dgi.estimators.rows import Rows
 from dgi.graph import Graph
 from dgi.io.images import Images
+from dgi.isolation import isolated
 from dgi.nn.vision import Vision
 from dgi.train import counting
 from dgi.typing import Record
@@ -168,6 +169,7 @@ def restored_backbone(
     return backbone
 
 
+@isolated
 def image_vectors(images: Inputs, backbone: str = IMAGE_MODEL, device: str = "auto") -> Embeddings:
     """Return a pretrained model's vector for each image of a folder or a list, for many fits."""
     items = as_items(images)

@@ -37,6 +37,7 @@ from dgi.estimators.parts import Parts, Registries
 from dgi.features.sentences import text_fingerprint
 from dgi.graph.preprocessor import Preprocessor
 from dgi.ids import rows_named
+from dgi.isolation import isolated
 from dgi.logs import quietly
 from dgi.methods import LabelEmbedding
 from dgi.mi import BOUNDS, Attraction, Distance, Dot, HingeRank, Infomax
@@ -85,6 +86,7 @@ class DeViSE(Embedder[DeViSESettings, LabelEmbedding, Inputs], kind="DeViSE"):
             raise DGIError(f"the model was fitted to {self.backbone_.kind}, not to a graph")
         return self.backbone_.model.preprocessor_
 
+    @isolated
     def fit(
         self, inputs: Inputs, labels: InputLabels = None, *, label_vectors: LabelSource = "names"
     ) -> Self:
@@ -128,6 +130,7 @@ class DeViSE(Embedder[DeViSESettings, LabelEmbedding, Inputs], kind="DeViSE"):
         """Return the names of each input's `k` best labels, [inputs, k]. See `rank`."""
         return self.rank(inputs, candidates, k, **more).labels
 
+    @isolated
     def rank(
         self,
         inputs: Inputs,
@@ -145,6 +148,7 @@ class DeViSE(Embedder[DeViSESettings, LabelEmbedding, Inputs], kind="DeViSE"):
         among = self._candidates(candidates)
         return Ranking(items.ids, *self._ranked(items, None, among, k, seen_penalty), among.ids)
 
+    @isolated
     def score(
         self,
         inputs: Inputs,
@@ -316,6 +320,9 @@ class DeViSE(Embedder[DeViSESettings, LabelEmbedding, Inputs], kind="DeViSE"):
         rows = rows_named(items.ids, ids, "there is no input")
         vectors = as_vectors(self._projected(items, torch.tensor(rows)))
         return VectorChunks([items.ids[row] for row in rows], vectors.shape[1], iter([vectors]))
+
+    def _feature_columns(self) -> tuple[str, ...]:
+        return self.preprocessor_.feature_columns if isinstance(self.backbone_, Nodes) else ()
 
     def _statistics(self) -> tuple[Record, dict[str, Tensor]]:
         backbone, weights = self.backbone_.state(tuned=bool(self.settings_.fine_tune))

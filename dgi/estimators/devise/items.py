@@ -37,7 +37,8 @@ class Items(NamedTuple):
     def columns(self) -> Collection[str]:
         """Return the names of the columns that the features come from."""
         if isinstance(self.data, Graph):
-            return self.data.nodes.encoding.names if self.data.nodes.encoding else ()
+            nodes = self.data.nodes
+            return nodes.encoding.names if nodes.encoding else nodes.names or ()
         return getattr(self.data, "columns", None) or ()
 
 

@@ -14,8 +14,9 @@ from dgi.errors import DGIError, few
 from dgi.estimators.devise.items import Items
 from dgi.estimators.rows import as_numbers
 from dgi.estimators.skipgram import SkipGram
-from dgi.features.attributes import find_name
+from dgi.evaluate.leaks import leaked_by_name, leaked_by_value
 from dgi.features.sentences import sentence_vectors
+from dgi.graph import Graph
 from dgi.io import Labels, read_embeddings, read_labels
 from dgi.typing import PathLike
 
@@ -40,8 +41,12 @@ def labels_of(items: Items, labels: InputLabels) -> dict[int, str]:
             )
     if isinstance(labels, str | os.PathLike | pd.DataFrame):
         labels = read_labels(labels, ids=items.ids, exact=True)
+    leaked = leaked_by_name(
+        labels.columns if isinstance(labels, Labels) else [getattr(labels, "name", None)],
+        items.columns(),
+    )
     if isinstance(labels, Labels):
-        labels = _by_id(items, labels)
+        labels = _by_id(labels)
     # As in scikit-learn, a Series beside an array goes by place, whatever its index.
     by_index = isinstance(labels, pd.Series) and (items.named or len(labels) != len(items.ids))
     if by_index or isinstance(labels, Mapping):
@@ -52,6 +57,12 @@ def labels_of(items: Items, labels: InputLabels) -> dict[int, str]:
     known = {row: name for row, name in enumerate(names) if name}
     if not known:
         raise DGIError("no input has a label")
+    if isinstance(items.data, Graph) and not leaked:
+        leaked = leaked_by_value(items.data, items.columns(), np.array([*known]), [*known.values()])
+    if leaked:
+        raise DGIError(
+            f"the labels in {few(leaked)} are also among the inputs' features; leave them out"
+        )
     if len(known) < len(names):
         log.info("%s of the %s inputs have a label", f"{len(known):,}", f"{len(names):,}")
     return known
@@ -86,14 +97,9 @@ def _names_of(what: str, values: Any) -> list[str]:
     return names
 
 
-def _by_id(items: Items, labels: Labels) -> dict[str, str]:
+def _by_id(labels: Labels) -> dict[str, str]:
     if labels.values.ndim > 1:
         raise DGIError("an input has several labels, and DeViSE takes one for each")
-    leaked = [name for name in labels.columns if find_name(name, items.columns())]
-    if leaked:
-        raise DGIError(
-            f"the labels in {few(leaked)} are also among the inputs' features; leave them out"
-        )
     return dict(zip(labels.ids, np.array(labels.names)[labels.values], strict=True))
 
 

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from dgi.devices import fits
-from dgi.graph.device.view import Adjacency, View, as_table
+from dgi.graph.device.view import Adjacency, View, as_table, sparse_below
 from dgi.graph.preprocessor import PreparedGraph
 from dgi.ops import Table, take
 from dgi.typing import Index
@@ -41,11 +41,17 @@ class GraphSource:
         """Where neighbours are drawn."""
         return self.device if self.resident else torch.device("cpu")
 
+    def stored_features(self, dense: bool = False) -> int:
+        """Return how many values the device would hold of all the features, or if `dense`."""
+        values = self.graph.nodes.values
+        width = self.preprocessor.width
+        entries = values.size + (width - len(self.preprocessor.scaling.gain)) * self.num_nodes
+        stays_sparse = entries < sparse_below(self.device) * self.num_nodes * width
+        return int(entries if stays_sparse and not dense else self.num_nodes * width)
+
     def load(self, dense: bool = False) -> None:
         """Make the graph resident, unless it is in a folder or too large."""
-        appended = self.preprocessor.width - len(self.preprocessor.scaling.gain)
-        size = 8 * (self.graph.features.size + appended * self.num_nodes)
-        size += 16 * self.graph.num_edges
+        size = 8 * self.stored_features(dense) + 16 * self.graph.num_edges
         if not self.graph.mapped and fits(size, self.device):
             view = self.view()
             self._view = View(view.table.to_dense(), view.adjacency) if dense else view

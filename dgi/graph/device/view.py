@@ -14,7 +14,7 @@ from dgi.errors import DGIError
 from dgi.graph.device.hop import Hop
 from dgi.graph.edges import Edges
 from dgi.graph.graph import Graph
-from dgi.matrices import as_array, compact
+from dgi.matrices import SPARSE_BELOW, as_array, compact
 from dgi.ops import SparseMatrix, Table, take
 from dgi.typing import Features
 
@@ -158,11 +158,15 @@ class View:
         return replace(self, adjacency=Adjacency(edges, self.device))
 
 
+def sparse_below(device: torch.device) -> float:
+    """Return the share of non-zeros below which features stay sparse on `device`."""
+    return SPARSE_BELOW if device.type == "cpu" else _SPARSE_BELOW_ELSEWHERE
+
+
 def as_table(features: Features, device: torch.device) -> Table:
     """Put features on `device` as dense or sparse, whichever multiplies faster there."""
     features = features.astype(np.float32, copy=False)
-    on_cpu = device.type == "cpu"
-    features = compact(features) if on_cpu else compact(features, _SPARSE_BELOW_ELSEWHERE)
+    features = compact(features, sparse_below(device))
     if sp.issparse(features):
         return SparseMatrix(features, device)
     return torch.as_tensor(np.require(as_array(features), requirements=["C", "W"]), device=device)

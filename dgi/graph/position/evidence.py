@@ -10,7 +10,7 @@ import numpy as np
 
 from dgi.graph.graph import Graph
 from dgi.graph.held_out import auc, auc_error
-from dgi.graph.position.hashing import Hashes, mixed
+from dgi.graph.position.hashing import Hashes
 from dgi.typing import Integers
 
 if TYPE_CHECKING:
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_DIGESTED_NODES = 256
+_REMEMBERED_EDGES = 128
+_SHARE_THAT_REMAINS = 0.75
 _SAMPLED_EDGES = 2048
 _FEW_PAIRS = 64
 _STANDARD_ERRORS = 2.5
@@ -33,15 +34,17 @@ _SPARSEST_COUNT = 10
 _NO_POSITION = "so its nodes get no position; for those, fit a new model"
 
 
-def edge_digest(graph: Graph, hashes: Hashes) -> int:
-    """Return a checksum of the edges into some nodes, which the rows' order does not change."""
-    edges = graph.edges
-    linked = np.flatnonzero(edges.degree())
-    count = min(_DIGESTED_NODES, len(linked))
-    nodes = linked[hashes[linked].argpartition(count - 1)[:count]]
-    sources = hashes.take(edges.sources[edges.entries(nodes)], mode="clip")
-    pairs = 3 * np.repeat(hashes[nodes], edges.degree(nodes)) + sources
-    return int(mixed(pairs.view(np.uint64)).sum() >> np.uint64(11))  # JSON keeps 53 bits
+def remembered_edges(graph: Graph, hashes: Hashes) -> Hashes:
+    """Return a few random edges by the hashes of their ends, [2, edges]."""
+    return hashes[graph.edges.sample(_REMEMBERED_EDGES, np.random.default_rng(0))]
+
+
+def has_most_of(graph: Graph, hashes: Hashes, remembered: Hashes) -> bool:
+    """Tell whether the graph has most of those edges, as the fitted one or a grown one does."""
+    nodes = np.flatnonzero(np.isin(hashes, remembered[1]))
+    sources = hashes[graph.edges.checked(graph.edges.sources[graph.edges.entries(nodes)])]
+    pairs = 3 * np.repeat(hashes[nodes], graph.edges.degree(nodes)) + sources
+    return bool(np.isin(3 * remembered[1] + remembered[0], pairs).mean() >= _SHARE_THAT_REMAINS)
 
 
 def is_related(graph: Graph, placement: Placement, held_out_auc: float) -> bool:

@@ -22,6 +22,12 @@ _SHARED_NEIGHBOURS_WEIGHT = 0.7
 _COARSE_LEADS = (-0.1, 0.0, 0.05)
 _COARSE_WEIGHTS = (0.25, 1.0, 1.25)
 
+# Where linked nodes prove no nearer than others, as among words, shared neighbours count for more.
+_LOW_SCORES = (0.53, 0.6)
+_LINKED_WEIGHTS = (1 / 3, 1.0)
+_DENSE = 8
+_MANY_EDGES = 500
+
 _ROUNDS = 8
 _STEPS_PER_ROUND = 3
 _COARSE_ROUNDS = {"medium": 1, "coarse": 7}
@@ -37,7 +43,8 @@ class Check(NamedTuple):
     """What rough positions, made without some edges, have shown on those edges."""
 
     auc: float  # against the same ends shuffled, less two standard errors; chance is 0.5
-    coarse_weight: float
+    coarse_weight: float = 1.0
+    linked_weight: float = 1.0  # of the three scales, beside the columns of shared neighbours
 
 
 def check_positions(walker: Walker, seed: int) -> Check:
@@ -46,7 +53,7 @@ def check_positions(walker: Walker, seed: int) -> Check:
     share = held_out_share(edges)
     ends = held_out_edges(edges, share, walker.hashes)
     if ends.shape[1] < 2:
-        return Check(0.5, 1.0)
+        return Check(0.5)
     sources, targets = ends[:, np.lexsort(walker.hashes[ends])]
     random = np.random.default_rng(0)
     partners = [targets, random.permutation(targets), random.choice(walker.sample, len(targets))]
@@ -66,7 +73,11 @@ def check_positions(walker: Walker, seed: int) -> Check:
     # Shuffled ends have the same degrees, so popularity alone earns nothing here.
     linked, shuffled, _ = fine + weight**2 * coarse
     distinct = len(sources) if edges.directed else len(sources) // 2
-    return Check(max(auc(linked, shuffled) - _STANDARD_ERRORS * auc_error(distinct), 0.5), weight)
+    score = max(auc(linked, shuffled) - _STANDARD_ERRORS * auc_error(distinct), 0.5)
+    # In a sparse graph a held-out edge may be its node's only one, so a low score proves nothing.
+    if np.median(walker.degree[walker.sample]) < _DENSE or distinct < _MANY_EDGES:
+        return Check(score, weight)
+    return Check(score, weight, float(np.interp(score, _LOW_SCORES, _LINKED_WEIGHTS)))
 
 
 def scale_columns(width: int) -> dict[str, slice]:
@@ -76,7 +87,7 @@ def scale_columns(width: int) -> dict[str, slice]:
 
 
 def position_blocks(
-    walker: Walker, width: int, coarse_weight: float, seed: int
+    walker: Walker, width: int, check: Check, seed: int
 ) -> Iterator[tuple[slice, slice, Tensor]]:
     """Yield every node's position, [nodes, width], in blocks with their rows and columns."""
     columns = scale_columns(width)
@@ -88,14 +99,14 @@ def position_blocks(
 
     step = walker.matrix(walker.directions)
     _smooth(walker, step, columns["fine"].stop, _ROUNDS, seed)
-    yield from blocks(columns["fine"], 1)
+    yield from blocks(columns["fine"], check.linked_weight)
 
     medium = columns["medium"]
     _project(walker, _leading_axes(walker, _in_strips(medium.stop - medium.start)))
     _coarsen(walker, step, _COARSE_ROUNDS["medium"])
-    yield from blocks(medium, min(coarse_weight, 1))
+    yield from blocks(medium, check.linked_weight * min(check.coarse_weight, 1))
     _coarsen(walker, step, _COARSE_ROUNDS["coarse"])
-    yield from blocks(columns["coarse"], coarse_weight)
+    yield from blocks(columns["coarse"], check.linked_weight * check.coarse_weight)
 
     # Nodes with the same neighbours end up alike, linked or not. With direction, the steps go
     # each way in turn, and half of the columns are from before the last one.

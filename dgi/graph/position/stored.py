@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from dgi.compiled import compiled
 from dgi.graph.graph import Graph
-from dgi.graph.position.evidence import edge_digest, is_related
+from dgi.graph.position.evidence import has_most_of, is_related, remembered_edges
 from dgi.graph.position.fitting import Check, check_positions, position_blocks
 from dgi.graph.position.hashing import Hashes, hash_ids
 from dgi.graph.position.walks import Walker
 from dgi.memory import large_array
+from dgi.storage import checksums
+from dgi.storage.checksums import BlockCheck, BlockSums
 from dgi.typing import Flags, Floats, Index, Integers, Vectors
 
 log = logging.getLogger(__name__)
@@ -79,8 +81,18 @@ class Positions:
     from_neighbours: Floats  # the linear map from the neighbours' mean to a node's own position
     least_cosine: float  # between the two, which 95% of the fitted nodes reach
     held_out_auc: float  # how well positions predict edges that they were made without
-    edge_digest: int  # by which the fitted graph itself is recognised
+    edges: Hashes  # a few, [2, edges], by which the fitted graph is recognised
+    checksums: Integers  # of the blocks of `codes`, which may be mapped from the model file
     reach: int = _REACH  # a new node gets a position from known ones within so many hops
+
+    def __post_init__(self) -> None:
+        if self.codes.nbytes <= checksums.SMALL_BYTES:
+            self.check()
+
+    def check(self, rows: Index = slice(None)) -> None:
+        """Fail if these rows of `codes` lie in a damaged block."""
+        problem = "the model file is damaged: its positions have changed; restore it from a copy"
+        BlockCheck(self.codes, self.checksums.tolist(), problem)(rows)
 
     @classmethod
     def fit(cls, walker: Walker, width: int, check: Check, seed: int) -> Positions:
@@ -91,7 +103,7 @@ class Positions:
         row_of = np.full(graph.num_nodes, -1, np.int32)
         row_of[nodes] = np.arange(len(nodes))
         codes = large_array((len(nodes), width), np.int8, graph.mapped)
-        for rows, columns, block in position_blocks(walker, width, check.coarse_weight, seed):
+        for rows, columns, block in position_blocks(walker, width, check, seed):
             linked = walker.linked[rows]
             codes[row_of[rows][linked], columns] = _codes(block.numpy())[linked]
 
@@ -104,8 +116,8 @@ class Positions:
         matrix = matrix.astype(np.float32)
         cosines = (_unit(around @ matrix) * placement[sample]).sum(1)
         least = float(np.quantile(cosines, 0.05))
-        digest = edge_digest(graph, walker.hashes)
-        return cls(walker.hashes[nodes], codes, matrix, least, check.auc, digest)
+        edges = remembered_edges(graph, walker.hashes)
+        return cls(walker.hashes[nodes], codes, matrix, least, check.auc, edges, _sums(codes))
 
     @property
     def width(self) -> int:
@@ -118,6 +130,8 @@ class Positions:
         rows = np.empty(len(hashes), np.int32)
         rows[order] = self.hashes.searchsorted(hashes[order]).clip(max=len(self.hashes) - 1)
         rows[self.hashes[rows] != hashes] = -1
+        if self.codes.nbytes > checksums.SMALL_BYTES:
+            self.check(rows[rows >= 0])
         return Placement(rows, self.codes, self.codes[:0])
 
     def place(self, graph: Graph) -> Placement:
@@ -144,6 +158,7 @@ class Positions:
 
         New nodes are added, and nodes that the graph lacks stay as they are.
         """
+        self.check()  # all of them get new checksums
         walker = Walker(graph, hash_ids(graph))
         placement = self._recognised(graph, walker.hashes)
         if (placement.row_of < 0).all():
@@ -153,7 +168,7 @@ class Positions:
             placement = self._followed(graph, placement, walker.degree)
         stranded = np.flatnonzero(walker.linked & (placement.row_of < 0))
         if len(stranded):  # no path ties them to the space, so they get a random part of it
-            fresh = Positions.fit(walker, self.width, Check(0.5, 1), seed).known(walker.hashes)
+            fresh = Positions.fit(walker, self.width, Check(0.5), seed).known(walker.hashes)
             normal = np.random.default_rng(seed).standard_normal((self.width, self.width))
             turned = fresh[stranded] @ np.linalg.qr(normal).Q
             placement = placement.with_estimates(stranded, _codes(turned))
@@ -164,12 +179,12 @@ class Positions:
         codes[hashes.searchsorted(self.hashes)] = self.codes
         estimates = placement.row_of[changed] - len(self.codes)
         codes[hashes.searchsorted(walker.hashes[changed])] = placement.estimated[estimates]
-        digest = edge_digest(graph, walker.hashes)
-        return replace(self, hashes=hashes, codes=codes, edge_digest=digest)
+        edges = remembered_edges(graph, walker.hashes)
+        return replace(self, hashes=hashes, codes=codes, edges=edges, checksums=_sums(codes))
 
     def _recognised(self, graph: Graph, hashes: Hashes) -> Placement:
         placement = self.known(hashes)
-        is_same = edge_digest(graph, hashes) == self.edge_digest
+        is_same = has_most_of(graph, hashes, self.edges)
         if is_same or is_related(graph, placement, self.held_out_auc):
             return placement
         return replace(placement, row_of=np.full_like(placement.row_of, -1))
@@ -205,6 +220,10 @@ class Positions:
             moved.append(nodes[moves])
             codes.append(_codes(_unit(old + share * (predicted - old)))[moves])
         return placement.with_estimates(np.concatenate(moved), np.concatenate(codes))
+
+
+def _sums(codes: Codes) -> Integers:
+    return np.array(BlockSums().add(codes), np.int64)
 
 
 def _batches(nodes: Integers) -> list[Integers]:

@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
@@ -22,6 +22,7 @@ from dgi.graph import Edges, GraphColumns
 from dgi.graph.edges import unequal_entries
 from dgi.io.graphs.folder import FORMAT, MANIFEST
 from dgi.matrices import as_array
+from dgi.storage.checksums import BlockSums, record_checksum
 from dgi.typing import Features, Floats, Integers, PathLike, Record
 
 EDGES_AT_ONCE = 1 << 22
@@ -55,7 +56,8 @@ class FolderWriter:
         self._open = files
         self._files: dict[str, BinaryIO] = {}
         self._layouts: dict[str, Record] = {}
-        self._digest = self._listed = self._width = 0
+        self._sums: defaultdict[str, BlockSums] = defaultdict(BlockSums)
+        self._listed = self._width = 0
         # Once finished: the edges that repeat one, and those whose reverse has another weight.
         self.repeats = self.unequal = 0
         self._scratch = files.enter_context(tempfile.TemporaryFile(dir=folder.parent))  # noqa: SIM115
@@ -122,15 +124,16 @@ class FolderWriter:
         self._append("id_offsets", offsets)
         self._append("id_bytes", np.frombuffer(text, np.uint8, offsets[-1]))
         self._merge(nodes)
-        record = {
+        record: Record = {
             "format": FORMAT,
             "directed": self.directed,
             "feature_names": encoding and encoding.feature_names,
             "encoding": encoding and encoding.to_json(),
             "columns": asdict(columns or GraphColumns()),
-            "digest": self._digest,
             "arrays": self._layouts,
+            "checksums": {name: blocks.sums for name, blocks in self._sums.items()},
         }
+        record["checksum"] = record_checksum(record)
         self._file(MANIFEST).write(json.dumps(record, indent=1).encode())
         for file in self._files.values():
             file.flush()
@@ -189,9 +192,8 @@ class FolderWriter:
     def _append(self, name: str, rows: NDArray[Any]) -> None:
         empty = {"dtype": rows.dtype.str, "shape": [0, *rows.shape[1:]]}
         self._layouts.setdefault(name, empty)["shape"][0] += len(rows)
-        content = rows.ravel().data
-        self._file(f"{name}.bin").write(content)
-        self._digest = zlib.crc32(content, self._digest)
+        self._file(f"{name}.bin").write(rows.ravel().data)
+        self._sums[name].add(rows)
 
     def _spill(self, array: NDArray[Any]) -> slice:
         """Add to the one scratch file, whose items all have 8 bytes, and say where."""
