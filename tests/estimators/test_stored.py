@@ -128,7 +128,8 @@ def test_a_checkpoint_resumes_as_the_run_that_it_was(name, tmp_path):
     for _ in range(2):  # the second time, from the file that the first one left
         model = make().fit(data, checkpoint=path, resume=True)
         assert_allclose(model.losses_, expected(f"{name} losses"), atol=1e-4)
-        assert_allclose(model.transform(data), expected(f"{name} resumed"), atol=1e-3)
+        # Adam magnifies rounding, which differs with the number of threads.
+        assert_allclose(model.transform(data), expected(f"{name} resumed"), atol=3e-3)
 
 
 def test_a_checkpoint_of_training_on_resumes(tmp_path):
