@@ -5,5 +5,5 @@ from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["project"]
 extras = [project["optional-dependencies"][name] for name in ("audio", "images", "text")]
-for requirement in sum(extras, project["dependencies"]):  # noqa: RUF017
+for requirement in sum(extras, project["dependencies"]):
     print(requirement.replace(">=", "=="))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -20,7 +21,7 @@ from dgi.typing import Integers, PathLike, Vectors
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
-    from torch_geometric.data import Data
+    from torch_geometric.data import Data, HeteroData
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,13 +107,29 @@ class Embeddings:
             graph.nodes[node][name] = vector
         return graph
 
-    def to_pyg(self, graph: GraphLike) -> Data:
-        """Return a PyG `Data` with the edges of `graph`, these vectors as `x`, and `ids`."""
+    def by_type(self, graph: GraphLike) -> dict[str, Embeddings]:
+        """Return the vectors of each type of node in `graph`, in the graph's order."""
+        graph = as_graph(graph)
+        ids = np.array(graph.ids, object)
+        codes = np.zeros(len(ids), int) if graph.type_of is None else graph.type_of
+        return {name: self.select(ids[codes == code]) for code, name in enumerate(graph.node_types)}
+
+    def to_pyg(self, graph: GraphLike) -> Data | HeteroData:
+        """Return a PyG `Data` with the edges of `graph`, these vectors as `x`, and `ids`.
+
+        For a `HeteroData`, it is a copy of that with the vectors as each type's `x`.
+        """
         import torch
-        from torch_geometric.data import Data
+        from torch_geometric.data import Data, HeteroData
 
         from dgi.graph.device import Adjacency
 
+        if isinstance(graph, HeteroData):
+            data = copy(graph)
+            for name, store in data.node_items():
+                ids = [f"{name}:{row}" for row in range(store.num_nodes)]
+                store.x = torch.from_numpy(self.select(ids).vectors)
+            return data
         graph = as_graph(graph)
         edges = Adjacency(graph.edges, torch.device("cpu"))
         x = torch.from_numpy(self.select(graph.ids).vectors)

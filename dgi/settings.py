@@ -105,6 +105,14 @@ PRESETS: dict[str, dict[str, Any]] = {
         "accumulate": 5,
         "epochs": 20,
     },
+    # With two layers, features reach a node through neighbours of a type that has none.
+    "multiplex": {
+        "scaling": "columns",
+        "encoder": "multiplex",
+        "layers": 2,
+        "dim": 128,
+        "max_steps": 200,
+    },
     "infograph": {
         "scaling": "columns",
         "encoder": "gin",
@@ -117,6 +125,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "epochs": 20,
     },
 }
+# Where nodes have types, most walks start or end at another type, so each teaches less.
+AUTO_ACROSS_TYPES: dict[str, Any] = {"learning_rate": 3e-3, "max_steps": 200, "patience": 50}
 # What "auto" is when it is given a part that only the paper's objective has a place for.
 AUTO_WITH_PAPERS_PARTS = {"scaling": "columns", "max_steps": 300}
 

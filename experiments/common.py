@@ -6,6 +6,7 @@ import subprocess
 import time
 from importlib.metadata import version
 from pathlib import Path
+from statistics import fmean, pstdev
 
 import torch
 
@@ -68,6 +69,11 @@ def watched(command, folder=None, quiet=False):
     if process.returncode:
         raise SystemExit(f"{command} failed")
     return time.perf_counter() - start, *peaks.values()
+
+
+def mean_and_spread(values):
+    values = list(values)
+    return f"{fmean(values):.2f} ± {pstdev(values):.1f}"
 
 
 def header(*names):

@@ -6,7 +6,7 @@ import sys
 import tempfile
 import warnings
 from functools import partial
-from statistics import fmean, median, pstdev
+from statistics import median
 from time import perf_counter
 
 import numpy as np
@@ -15,7 +15,7 @@ import scipy.sparse as sp
 
 import dgi
 import edge_tasks
-from common import header, machine, row, watched
+from common import header, machine, mean_and_spread, row, watched
 from dgi.evaluate import hold_out
 from edge_tasks import DATA, TASKS
 
@@ -34,11 +34,6 @@ def cleora_by_row(graph, dim):
     vectors = np.zeros((graph.num_nodes, dim), np.float32)
     vectors[np.array(ids, int)] = found
     return vectors
-
-
-def mean_and_spread(values):
-    values = list(values)
-    return f"{fmean(values):.2f} ± {pstdev(values):.1f}"
 
 
 def scores(options):
@@ -80,13 +75,18 @@ def movielens(options):
     ratings = folder / "ratings.csv.gz"
     rated = pd.read_csv(ratings).movieId
     films = pd.read_csv(folder / "movies.csv.gz").set_index("movieId").loc[rated.unique()]
-    bare = dgi.read_graph(ratings, bipartite=True)
-    with_films = dgi.read_graph(ratings, films.reset_index(), bipartite=True)
+    pairs = {"exclude": ["rating", "timestamp"]}
+    graphs = {
+        "Who rated what": dgi.read_graph(ratings, **pairs),
+        "With the film table": dgi.read_graph(ratings, films.reset_index(), **pairs),
+        "With stars and times": dgi.read_graph(ratings),
+        "With both": dgi.read_graph(ratings, films.reset_index()),
+    }
     header("Input", "Untrained", "auto")
-    for name, graph in (("Ratings alone", bare), ("With the film table", with_films)):
+    for name, graph in graphs.items():
         runs = []
         for seed in range(options.seeds):
-            holdout = hold_out(graph, 0.15, seed)
+            holdout = hold_out(graph, 0.15, seed + edge_tasks.VALIDATION_SEEDS * options.validation)
             models = [dgi.DGI(seed=seed, steps=0), dgi.DGI(seed=seed)]
             runs.append([holdout.scores(m.fit_transform(holdout.graph))[0].mean for m in models])
         row(name, *map(mean_and_spread, zip(*runs, strict=True)))
@@ -130,6 +130,7 @@ def main():
     parser.add_argument("--graphs", nargs="+", choices=TASKS, default=list(TASKS))
     parser.add_argument("--dims", nargs="+", type=int, default=[512])
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--validation", action="store_true", help="for movielens: other edges")
     parser.add_argument("--peer", action="store_true", help="score pycleora in our place")
     options = parser.parse_args()
     logging.disable()

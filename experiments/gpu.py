@@ -1,4 +1,4 @@
-"""All that should run first on a GPU: the CUDA tests, scores beside the CPU's, and times beside PyG.
+"""What to run first on a GPU: the CUDA tests, scores beside the CPU's, and times beside PyG.
 
 It needs no data and no network, and takes under ten minutes. `--device cpu --scale 0.02` tries it.
 """
@@ -36,7 +36,9 @@ def timed(call, *arguments):
 
 def like_cora(scale):
     """A planted graph with Cora's numbers of nodes, edges and words, and as few words a node."""
-    data = dgi.datasets.planted_graph(max(int(2708 * scale), 200), max(int(5278 * scale), 400), 1433)
+    data = dgi.datasets.planted_graph(
+        max(int(2708 * scale), 200), max(int(5278 * scale), 400), 1433
+    )
     words = data.graph.features > np.quantile(data.graph.features, 1 - 0.0127)
     return data, dgi.Graph(data.graph.adjacency, sp.csr_array(words))
 

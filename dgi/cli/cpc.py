@@ -23,9 +23,6 @@ def cpc(
     kind: Annotated[
         str | None, Option(help="What a table holds, if it leaves doubt.", metavar="graph|series")
     ] = None,
-    time_column: Annotated[
-        str | None, Option(help="Of series. Default: time, or the rows' order.", metavar="COLUMN")
-    ] = None,
     rows: Annotated[
         str | None, Option(help="What each row of a table of series is.", metavar="steps|series")
     ] = None,
@@ -69,6 +66,7 @@ def cpc(
     saved = options.loaded(load, dgi.CPC, running) if load else None
     model = saved or dgi.CPC(**running, **design)
     dialect = take_dialect(reading)
+    time_column = reading.pop("time_column", None)
     graph_flags = [*given(nodes=nodes), *reading.keys() - _SERIES_FLAGS]
     if kind is not None:
         is_graph = require_known("kind", kind, ["graph", "series"]) == "graph"
@@ -82,10 +80,10 @@ def cpc(
         )
     data: Any
     if is_graph:
-        options.refuse(
-            given(time_column=time_column, rows=rows, per_step=per_step or None), "is for series"
+        options.refuse(given(rows=rows, per_step=per_step or None), "is for series")
+        data = dgi.read_graph(
+            source, nodes, time_column=time_column, **reading, **dialect, like=saved
         )
-        data = dgi.read_graph(source, nodes, **reading, **dialect, like=saved)
     else:
         options.refuse(graph_flags, "is for graphs")
         id_column, *others = reading.get("id_column", [None])

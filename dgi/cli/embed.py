@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, echo
+from typer import Option, echo
 
 from dgi.cli import options
 from dgi.cli.options import given
@@ -13,13 +13,11 @@ from dgi.errors import DGIError
 
 @with_reading(EDGES | NODES | DIALECT)
 def embed(
-    edges: Annotated[
-        Path, Argument(help="A table of edges, a graph file, a graph.toml or a converted folder.")
-    ],
+    edges: options.Edges,
     output: Annotated[Path, options.OUTPUT],
     nodes: options.Nodes = None,
     preset: Annotated[
-        str | None, Option(help="auto, or the paper's transductive or sampled.")
+        str | None, Option(help="auto, the paper's transductive or sampled, or multiplex.")
     ] = None,
     dim: Annotated[int | None, Option(help="Width of the embeddings.")] = None,
     structure: Annotated[
@@ -45,14 +43,15 @@ def embed(
     reading: dict[str, Any],
 ) -> None:
     """Train on your graph and export a vector for each node."""
-    edges.stat()  # for a plain error about a missing file
+    for path in edges:
+        path.stat()  # for a plain error about a missing file
     design = given(preset=preset, dim=dim, structure=structure)
     if load:
         fixed = design | given(holdout_edges=holdout_edges)
         options.refuse(fixed, "cannot change a model opened with --load")
     if options.is_distributed() and (report or holdout_edges is not None):
         raise DGIError("--report and --holdout-edges need one process; run them without torchrun")
-    sources = [edges, *(nodes or []), load, only]
+    sources = [*edges, *(nodes or []), load, only]
     options.check_export(output, save, checkpoint, report, inputs=sources)
     import dgi
     from dgi import io, reports

@@ -24,7 +24,8 @@ OUTPUT = Option(
     help="The embeddings: .parquet, .npz, .csv, .tsv, .txt (word2vec) or .projector.tsv.",
 )
 Edges = Annotated[
-    Path, Argument(help="A table of edges, a graph file, or a graph.toml from dgi inspect.")
+    list[Path],
+    Argument(help="Tables of edges, or one graph file, graph.toml or converted folder."),
 ]
 Nodes = Annotated[
     list[Path] | None,

@@ -30,6 +30,10 @@ EDGES = {
     "target_column": _single("Default: target, or the next."),
     "weight_column": _single("Default: weight, if there is one."),
     "unweighted": _switch("--unweighted", "Use no weights."),
+    "relation_column": _single("Default: relation or type, if there is one."),
+    "time_column": _single("Default: the first of dates, or one called time."),
+    "where": _several("Keep only the edges with one of these values.", "COLUMN=A,B"),
+    "typed": _switch("--typed", "A key column's name is its nodes' type."),
     "directed": _switch("--directed", "Only targets see their sources."),
     "bipartite": _switch(
         "--bipartite/--no-bipartite", "Whether sources and targets are different nodes."
@@ -39,8 +43,9 @@ EDGES = {
 NODES = {
     "id_column": _several("Default: id, or the first."),
     "side": _several("The edge column whose nodes a table lists.", "[FILE=]COLUMN"),
+    "node_type_column": _single("Default: type, if the graph has relations."),
     "label_column": _several("Never used as a feature; -1 is the last."),
-    "exclude": _several("A node column to leave out; repeatable."),
+    "exclude": _several("A column to leave out; repeatable."),
     "types": _several(
         "number, boolean, date, date-dmy, date-mdy, category, tags, text or vector.",
         "COLUMN=TYPE",
@@ -95,6 +100,11 @@ def take_dialect(reading: dict[str, Any]) -> dict[str, Any]:
 
 def _parsed(flag: str, value: Any) -> Any:
     """Turn each `key=value` of --type or of a dialect flag into an entry of a dictionary."""
+    if flag == "where":
+        conditions = [text.partition("=") for text in value]
+        if not all(sign for _, sign, _ in conditions):
+            raise DGIError("--where takes COLUMN=VALUE, as in split=train or split=train,val")
+        return {name: values.split(",") for name, _, values in conditions}
     if flag not in ("types", "side", *DIALECT):
         return value
     pairs = {}

@@ -20,7 +20,10 @@ from dgi.datasets.dataset import Dataset, Split
 from dgi.datasets.files import places, unpacked
 from dgi.datasets.lists import one_hot
 from dgi.errors import DGIError
+from dgi.features import Attributes
 from dgi.graph import Graph, edge_matrix
+from dgi.graph.convert.from_pyg import edge_attr_columns
+from dgi.graph.edge_rows import PLAIN, EdgeRows
 from dgi.io.graphs.folder import open_folder
 from dgi.io.graphs.folder_writer import write_folder
 from dgi.typing import Integers
@@ -63,14 +66,17 @@ def load_ogbn(name: str, scheme: str) -> Dataset:
 
 
 def load_molbace() -> Dataset:
-    """Return OGB's BACE molecules. An atom's nine attributes are one-hot; bond types are unused."""
-    raw = _csv("edge", "num-node-list", "num-edge-list", "node-feat", "graph-label")
+    """Return OGB's BACE molecules. An atom's nine attributes are one-hot; a bond has three."""
+    raw = _csv("edge", "num-node-list", "num-edge-list", "node-feat", "graph-label", "edge-feat")
     files = [*(f"raw/{file}" for file in raw), *_split_files("scaffold")]
     folder = unpacked("ogbg_molbace", f"{OGB_URL}/graphproppred/csv_mol_download/bace.zip", files)
-    ends, sizes, bonds, atoms, labels = (_integers(folder / "raw" / file) for file in raw)
+    ends, sizes, bonds, atoms, labels, kinds = (_integers(folder / "raw" / file) for file in raw)
     ends = ends + (sizes.cumsum() - sizes.ravel()).repeat(bonds.ravel())[:, None]
     features = np.hstack([*map(one_hot, atoms.T)])
     graph = Graph(edge_matrix(ends.T, None, len(atoms)), features, sizes=sizes.ravel())
+    numbers = np.arange(len(ends))
+    columns = Attributes(edge_attr_columns(kinds), len(ends))
+    graph = graph.with_rows([PLAIN], [EdgeRows(ends.T, 0 * numbers, numbers, None, columns)])
     splits = [_split(folder, "scaffold")]
     return Dataset(graph, labels.ravel(), splits, "scaffold split", "roc-auc", "graph")
 

@@ -141,7 +141,7 @@ class CPC(GraphEstimator[CPCSettings, PredictiveCoding, Input], kind="CPC"):
         looks_up = any(isinstance(layer, nn.Embedding | nn.EmbeddingBag) for layer in layers)
         return "tokens" if looks_up and sequences.arrays[0].dtype.kind in "iu" else "series"
 
-    def _graph_settings(self) -> CPCSettings:
+    def _graph_settings(self, graph: Graph) -> CPCSettings:
         return self._settings_for("walks")
 
     def _preprocessing(self, settings: CPCSettings) -> Record:

@@ -33,7 +33,14 @@ from dgi.graph import Graph, GraphLike, as_graph
 from dgi.graph.device import GraphSource, WholeGraph
 from dgi.isolation import isolated
 from dgi.nn import CORRUPTIONS, ENCODERS, READOUTS, Encoder, FeatureDropout, as_encoder
-from dgi.settings import AUTO_WITH_PAPERS_PARTS, CUSTOM, PRESETS, Settings, Training
+from dgi.settings import (
+    AUTO_ACROSS_TYPES,
+    AUTO_WITH_PAPERS_PARTS,
+    CUSTOM,
+    PRESETS,
+    Settings,
+    Training,
+)
 from dgi.typing import Ids, PathLike, Record, Vectors
 
 log = logging.getLogger(__name__)
@@ -58,7 +65,8 @@ class DGI(GraphEstimator[Settings, Model, "GraphLike | GraphSource"], kind="DGI"
     """Deep Graph Infomax: node embeddings from edges and features, with no labels.
 
     Args:
-        preset: "auto"; the paper's "transductive", "sampled" or "multigraph"; or "infograph".
+        preset: "auto"; the paper's "transductive", "sampled" or "multigraph"; "infograph"; or
+            "multiplex".
         **settings: Any field of `dgi.settings.Settings`, such as `dim` or `steps`. `encoder`,
             `corruption`, `readout`, `critic` and `bound` each take a name or your own object.
             `device`, `progress`, `distributed` and `cuda_graph` say how to run.
@@ -183,8 +191,15 @@ class DGI(GraphEstimator[Settings, Model, "GraphLike | GraphSource"], kind="DGI"
             unread["temperature"] = "your own critic has its own"
         return unread
 
-    def _graph_settings(self) -> Settings:
-        return self._resolve(self.given, self.parts)
+    def _graph_settings(self, graph: Graph) -> Settings:
+        settings = self._resolve(self.given, self.parts)
+        if (
+            len(graph.node_types) > 1
+            and _objective(settings.encoder, self.parts) == "neighbourhood"
+        ):
+            longer = {k: v for k, v in AUTO_ACROSS_TYPES.items() if k not in self.given}
+            return replace(settings, **longer)
+        return settings
 
     def _preprocessing(self, settings: Settings) -> Record:
         encoder = _declared_encoder(settings.encoder, self.parts)

@@ -48,7 +48,7 @@ class GraphEstimator(Embedder[SettingsT, ModelT, InputT]):
         saved = self._open_checkpoint(checkpoint, resume)
         # A run goes on with the defaults that it started with.
         defaults = saved.record.get("defaults", {}) if saved else {}
-        settings = self._graph_settings()
+        settings = self._graph_settings(graph)
         settings = replace(settings, **{k: v for k, v in defaults.items() if k not in self.given})
         if settings.steps != 0:
             log.info("fitting %r to %r on %s", self, graph, self.device)
@@ -79,8 +79,8 @@ class GraphEstimator(Embedder[SettingsT, ModelT, InputT]):
         return graph
 
     @abstractmethod
-    def _graph_settings(self) -> SettingsT:
-        """Return the settings for a new fit to a graph."""
+    def _graph_settings(self, graph: Graph) -> SettingsT:
+        """Return the settings for a new fit to this graph."""
 
     @abstractmethod
     def _preprocessing(self, settings: SettingsT) -> Record:

@@ -9,7 +9,14 @@ from dgi.devices import fits
 from dgi.errors import DGIError
 from dgi.graph import Graph
 from dgi.graph.device import GraphLists, GraphSource, Neighbourhoods, Subgraphs, WholeGraph
-from dgi.methods import DeepGraphInfomax, InfoGraph, MultiGraphInfomax, NeighbourhoodInfomax
+from dgi.memory import require_memory
+from dgi.methods import (
+    DeepGraphInfomax,
+    InfoGraph,
+    MultiGraphInfomax,
+    MultiplexInfomax,
+    NeighbourhoodInfomax,
+)
 from dgi.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -33,6 +40,8 @@ def objective_for(encoder_objective: str, settings: Settings, graph: Graph | Non
     """Return the objective for an encoder with that `Encoder.objective`, on this input."""
     if encoder_objective == "neighbourhood":
         return Objective(NeighbourhoodInfomax, ("dropout",), _neighbourhoods)
+    if encoder_objective == "relations":
+        return Objective(MultiplexInfomax, ("corruption", "readout"), _each_relation)
     if settings.negatives == "batch":
         return Objective(InfoGraph, ("readout",), _graph_lists)
     if settings.negatives == "other-graph" or (graph is not None and graph.sizes is not None):
@@ -46,6 +55,17 @@ def _neighbourhoods(source: GraphSource, settings: Settings) -> Batches:
     return Neighbourhoods(source, size, settings.seed)
 
 
+def _each_relation(source: GraphSource, settings: Settings) -> Batches:
+    if settings.batch_size is not None or settings.negatives != "corrupted":
+        raise DGIError("the multiplex encoder trains on the whole graph, with corrupted negatives")
+    relations = source.preprocessor.relations
+    job = f"training on {len(relations):,} relations at once"
+    size = len(relations) * _full_batch_bytes(source, settings)
+    require_memory(size, job, "lower dim, or use the default model")
+    sources = source.along(relations) if len(relations) > 1 else [source]
+    return WholeGraph([own.view() for own in sources])
+
+
 def _graph_lists(source: GraphSource, settings: Settings) -> Batches:
     count = 0 if source.graph.sizes is None else len(source.graph.sizes)
     if settings.negatives != "corrupted" and count < 2:
@@ -57,13 +77,18 @@ def _graph_lists(source: GraphSource, settings: Settings) -> Batches:
     return GraphLists(source, size, settings.negatives == "other-graph", settings.seed)
 
 
-def _whole_or_sampled(source: GraphSource, settings: Settings) -> Batches:
+def _full_batch_bytes(source: GraphSource, settings: Settings) -> int:
     graph = source.graph
     # Both views' patches are held once for one layer, and about five times for each further one.
     patches = 2 * graph.num_nodes * settings.dim * (2 + 5 * (settings.layers - 1))
     if source.device.type != "cpu":  # plain torch also keeps what the kernels compute as they go
         patches *= _PLAIN_TORCH_FACTOR
-    needed = 4 * (patches + 3 * source.stored_features()) + 80 * graph.num_edges
+    return 4 * (patches + 3 * source.stored_features()) + 80 * graph.num_edges
+
+
+def _whole_or_sampled(source: GraphSource, settings: Settings) -> Batches:
+    graph = source.graph
+    needed = _full_batch_bytes(source, settings)
     size = settings.batch_size
     if size is None and (graph.mapped or not fits(needed, source.device)):
         size = _NODES_PER_SAMPLE

@@ -81,7 +81,7 @@ def hold_out(graph: Graph, share: float, seed: int = 0) -> Holdout:
     removed = edge_matrix(np.hstack([held, held[::-1]]), None, graph.num_nodes).tocsr()
     rest = graph.with_edges(graph.adjacency - graph.adjacency * removed)
     held = held[:, :_SCORED_EDGES]
-    return Holdout(rest, np.hstack([held, _non_edges(graph, linked, held.shape[1], random)]), share)
+    return Holdout(rest, np.hstack([held, _non_edges(graph, linked, held, random)]), share)
 
 
 def own_edges(graph: Graph) -> Holdout:
@@ -90,7 +90,7 @@ def own_edges(graph: Graph) -> Holdout:
     random = np.random.default_rng(0)
     ends = np.stack(sp.triu(linked).coords).astype(np.int64)
     ends = ends[:, random.permutation(ends.shape[1])[: _SCORED_EDGES // 5]]
-    return Holdout(graph, np.hstack([ends, _non_edges(graph, linked, ends.shape[1], random)]), 0)
+    return Holdout(graph, np.hstack([ends, _non_edges(graph, linked, ends, random)]), 0)
 
 
 def _undirected(graph: Graph) -> sp.csr_array:
@@ -99,15 +99,16 @@ def _undirected(graph: Graph) -> sp.csr_array:
 
 
 def _non_edges(
-    graph: Graph, linked: sp.csr_array, count: int, random: np.random.Generator
+    graph: Graph, linked: sp.csr_array, like: Integers, random: np.random.Generator
 ) -> Integers:
-    """Draw unlinked pairs uniformly, [2, count]. In a bipartite graph, they span the two sides."""
-    pools = [np.arange(graph.num_nodes)] * 2
-    if graph.type_of is not None:
-        pools = [np.flatnonzero(graph.type_of == side) for side in (0, 1)]
+    """Draw as many unlinked pairs as `like`, [2, pairs], has, uniformly among the same types."""
+    types = np.zeros(graph.num_nodes, int) if graph.type_of is None else graph.type_of
+    by_type = types.argsort(stable=True)
+    sizes = np.bincount(types)
+    count = like.shape[1]
     found = np.empty((2, 0), np.int64)
     for _ in range(_DRAWS):
-        pairs = np.stack([random.choice(pool, count) for pool in pools])
+        pairs = by_type[(sizes.cumsum() - sizes)[types[like]] + random.integers(sizes[types[like]])]
         sources, targets = pairs
         found = np.hstack([found, pairs[:, (sources != targets) & ~linked[sources, targets]]])
         if found.shape[1] >= count:

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from dgi.errors import DGIError
 from dgi.matrices import stacked
-from dgi.typing import Integers
+from dgi.typing import Flags, Index, Integers
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,15 @@ class Column:
         """Whether the cells are a matrix, [rows, width], and no Arrow array."""
         return not isinstance(self.cells, pa.Array)
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether no cell has anything in it."""
+        if self.is_matrix:
+            return not (self.cells != 0).sum()
+        filled = self.cells.drop_null()
+        is_text = pa.types.is_large_string(filled.type) or pa.types.is_string(filled.type)
+        return not len(filled) or (is_text and not pc.max(pc.binary_length(filled)).as_py())
+
     def take(self, rows: Integers) -> Column:
         """Return a column of the given rows. A row of -1 is blank."""
         if not self.is_matrix:
@@ -45,17 +55,48 @@ class Column:
 
 
 @dataclass(frozen=True, eq=False)
+class NodeTypes:
+    """Row i is of the type `names[codes[i]]`."""
+
+    names: tuple[str, ...]
+    codes: Integers
+
+    def take(self, rows: Index) -> NodeTypes:
+        """Return the types of these rows."""
+        return NodeTypes(self.names, self.codes[rows])
+
+    def flags(self, name: str) -> Flags:
+        """Flag the rows of that type."""
+        return np.asarray(self.codes == (self.names.index(name) if name in self.names else -1))
+
+    def among(self, names: Sequence[str]) -> Integers:
+        """Return each row's place in other `names`. A type that they lack comes after them."""
+        places = [names.index(name) if name in names else len(names) for name in self.names]
+        return np.asarray(np.array(places)[self.codes])
+
+    @staticmethod
+    def joined(parts: Sequence[NodeTypes | None]) -> NodeTypes | None:
+        """Put the types of several tables one below another, if all have types."""
+        typed = [part for part in parts if part is not None]
+        if len(typed) < len(parts):
+            return None
+        names = tuple(dict.fromkeys(name for part in typed for name in part.names))
+        return NodeTypes(names, np.concatenate([part.among(names) for part in typed]))
+
+
+@dataclass(frozen=True, eq=False)
 class Attributes:
     """Columns of `rows` cells each. `text_model` names a sentence encoder for the text ones."""
 
     columns: dict[str, Column]
     rows: int
     text_model: str | None = None
+    types: NodeTypes | None = None  # with types, each has its own encoding of its own columns
 
     def take(self, rows: Integers) -> Attributes:
         """Return the given rows of every column. A row of -1 is blank."""
         taken = {name: column.take(rows) for name, column in self.columns.items()}
-        return Attributes(taken, len(rows), self.text_model)
+        return Attributes(taken, len(rows), self.text_model, self.types and self.types.take(rows))
 
     @staticmethod
     def joined(tables: Sequence[Attributes]) -> Attributes:
@@ -68,7 +109,8 @@ class Attributes:
             kinds = {table.columns[name].kind for table in tables}
             joined = stacked(cells) if first.is_matrix else pa.concat_arrays(of_one_type(cells))
             columns[name] = Column(joined, first.kind if len(kinds) == 1 else None, first.decimal)
-        return Attributes(columns, sum(table.rows for table in tables), tables[0].text_model)
+        types = NodeTypes.joined([table.types for table in tables])
+        return Attributes(columns, sum(table.rows for table in tables), tables[0].text_model, types)
 
 
 def find_name(name: str, names: Collection[str]) -> str | None:

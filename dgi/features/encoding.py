@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from dgi.errors import DGIError, few, require_unchanged
@@ -51,15 +53,21 @@ class Field:
     width: int = 0
     model: str | None = None
     fingerprint: tuple[float, ...] = ()
+    node_type: str | None = None  # in a typed graph, the type whose column it is
+
+    @property
+    def title(self) -> str:
+        """The column's name, after that of any type."""
+        return self.name if self.node_type is None else f"{self.node_type}.{self.name}"
 
     @property
     def feature_names(self) -> list[str]:
         """The name of each feature that the column becomes."""
         if self.width:
-            return [f"{self.name}[{place}]" for place in range(self.width)]
+            return [f"{self.title}[{place}]" for place in range(self.width)]
         if self.kind in (*_FLAGGED, "unused"):
-            return [f"{self.name}={token}" for token in self.tokens]
-        return [self.name, f"{self.name} is blank"] if self.blanks else [self.name]
+            return [f"{self.title}={token}" for token in self.tokens]
+        return [self.title, f"{self.title} is blank"] if self.blanks else [self.title]
 
     @property
     def description(self) -> str:
@@ -83,25 +91,43 @@ class Encoding:
         """Return the encoding that suits these columns, and their features, [rows, features]."""
         fields = []
         blocks = []
-        for name, column in attributes.columns.items():
-            if name.casefold() in LABEL_NAMES and not (column.kind or with_labels):
-                column = replace(column, kind="unused")
-            with in_column(name):
-                field, block = _fitted(name, column, attributes.text_model)
-            fields.append(field)
-            blocks.append(block)
+        for node_type in attributes.types.names if attributes.types else [None]:
+            part = _Part(attributes, node_type)
+            for name in attributes.columns:
+                column = part.column(name)
+                if node_type is not None and column.is_empty:  # it is another type's
+                    continue
+                if name.casefold() in LABEL_NAMES and not (column.kind or with_labels):
+                    column = replace(column, kind="unused")
+                with part.reading(name):
+                    field, block = _fitted(name, column, attributes.text_model)
+                fields.append(replace(field, node_type=node_type))
+                blocks.append(None if block is None else part.spread(block))
         return cls(tuple(fields)), side_by_side(blocks, attributes.rows)
 
-    def apply(self, attributes: Attributes) -> Features:
-        """Return [rows, features]. Columns go by name; extra ones and new tokens are ignored."""
-        found = {name: find_name(name, attributes.columns) or "" for name in self.names}
-        missing = [name for name, column in found.items() if not column]
+    def apply(self, attributes: Attributes, of: str = "nodes", quiet: bool = False) -> Features:
+        """Return [rows, features]. Columns go by name; extra ones and new tokens are ignored.
+
+        Errors call the rows `of`. Unless `quiet`, new categories are counted in a warning.
+        """
+        types = {field.node_type for field in self.used}
+        if attributes.types is None and types - {None}:
+            raise DGIError(f"the model reads nodes by their types, {few(sorted(map(str, types)))}")
+        parts = {node_type: _Part(attributes, node_type) for node_type in types}
+        found = {field.name: find_name(field.name, attributes.columns) for field in self.used}
+        needed = (field.name for field in self.used if parts[field.node_type].count)
+        missing = dict.fromkeys(name for name in needed if found[name] is None)
         if missing:
-            raise DGIError(f"the nodes lack columns that the model reads: {few(missing)}")
-        blocks = []
+            raise DGIError(f"the {of} lack columns that the model reads: {few(missing)}")
+        blocks: list[Features] = []
         for field in self.used:
-            with in_column(found[field.name]):
-                blocks.append(_encoded(field, attributes.columns[found[field.name]]))
+            part = parts[field.node_type]
+            name = found[field.name]
+            if name is None or not part.count:
+                blocks.append(sp.csr_array((attributes.rows, len(field.feature_names))))
+                continue
+            with part.reading(name):
+                blocks.append(part.spread(_encoded(field, part.column(name), quiet)))
         return side_by_side(blocks, attributes.rows)
 
     @property
@@ -112,7 +138,7 @@ class Encoding:
     @property
     def names(self) -> list[str]:
         """The columns that it reads."""
-        return [field.name for field in self.used]
+        return [*dict.fromkeys(field.name for field in self.used)]
 
     @property
     def feature_names(self) -> list[str]:
@@ -120,10 +146,15 @@ class Encoding:
         return [name for field in self.fields for name in field.feature_names]
 
     @property
+    def owners(self) -> list[str | None]:
+        """The type of node that each feature belongs to, or None if it belongs to all."""
+        return [field.node_type for field in self.fields for _ in field.feature_names]
+
+    @property
     def fills(self) -> list[float]:
         """A neutral value for each feature."""
         names = ((field, name) for field in self.fields for name in field.feature_names)
-        return [field.fill if name == field.name else 0.0 for field, name in names]
+        return [field.fill if name == field.title else 0.0 for field, name in names]
 
     @property
     def plain(self) -> bool:
@@ -140,7 +171,7 @@ class Encoding:
         """Return a line for each way in which columns are read."""
         groups: dict[str, list[str]] = {}
         for field in self.fields:
-            groups.setdefault(field.description, []).append(field.name)
+            groups.setdefault(field.description, []).append(field.title)
         return [f"{description}: {few(names, 12)}" for description, names in groups.items()]
 
     def to_json(self) -> list[Record]:
@@ -159,6 +190,43 @@ class Encoding:
             fingerprint = tuple(record.pop("mark", ()))
             fields.append(Field(**record, tokens=known, fingerprint=fingerprint))
         return cls(tuple(fields))
+
+
+class _Part:
+    """The rows of one type of node, or all rows for the type None."""
+
+    def __init__(self, attributes: Attributes, node_type: str | None) -> None:
+        self.attributes = attributes
+        self.rows = None
+        if node_type is not None and attributes.types is not None:
+            self.rows = np.flatnonzero(attributes.types.flags(node_type))
+        self.count = attributes.rows if self.rows is None else len(self.rows)
+        if self.count == attributes.rows:
+            self.rows = None
+            self.count = self.count or 1  # a table with no rows still needs its columns
+
+    def column(self, name: str) -> Column:
+        column = self.attributes.columns[name]
+        return column if self.rows is None else column.take(self.rows)
+
+    def spread(self, block: Features) -> Features:
+        """Return a block of these rows as one of all rows, with zeros for the others."""
+        if self.rows is None:
+            return block
+        places = np.full(self.attributes.rows, -1)
+        places[self.rows] = np.arange(self.count)
+        spread: Features = Column(block).take(places).cells
+        return spread
+
+    @contextmanager
+    def reading(self, name: str) -> Iterator[None]:
+        """Give an error about a cell its column, and its row among all."""
+        try:
+            with in_column(name):
+                yield
+        except CellError as error:
+            error.row = error.row if self.rows is None else int(self.rows[error.row])
+            raise
 
 
 def _fitted(name: str, column: Column, text_model: str | None) -> tuple[Field, Features | None]:
@@ -201,7 +269,7 @@ def _fitted(name: str, column: Column, text_model: str | None) -> tuple[Field, F
     return field, _filled(field, values)
 
 
-def _encoded(field: Field, column: Column) -> Features:
+def _encoded(field: Field, column: Column, quiet: bool) -> Features:
     """Return a column's block of features, [rows, features of the field]."""
     if field.width:
         block: Features
@@ -218,7 +286,7 @@ def _encoded(field: Field, column: Column) -> Features:
         found = tokens(_array(field.name, column), field.kind)
         matrix = flag_matrix(found, field.tokens, len(column.cells))
         unknown = len(found.rows) - matrix.nnz
-        if field.kind == "category" and unknown:
+        if field.kind == "category" and unknown and not quiet:
             counts = f"{unknown:,} of {len(found.rows):,}"
             log.warning("%r has values that the model does not know in %s rows", field.name, counts)
         return matrix

@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from dgi.graph.convert import GraphLike, as_graph, edge_matrix, is_graph
-from dgi.graph.edges import Edges
+from dgi.graph.convert import GraphLike, as_graph, is_graph
+from dgi.graph.edges import Edges, edge_matrix
 from dgi.graph.graph import Graph, GraphColumns
 from dgi.graph.nodes import NodeFeatures
 

@@ -37,15 +37,19 @@ def with_junk_turned_down(graph: Graph, scaling: Scaling) -> tuple[Scaling, int]
     neighbours, nodes = graph.edges.sample(_SAMPLED_EDGES, random)
     # Two steps too, for graphs in which like nodes share neighbours but are not linked.
     pairs = [(nodes, neighbours), (nodes, graph.edges.random_neighbours(neighbours, random))]
-    correlations = np.max([_correlations(graph, scaling, *pair, suspects) for pair in pairs], 0)
+    correlations: dict[Field, float] = {}
+    for owner in {field.node_type for field in suspects}:
+        own = {field: span for field, span in suspects.items() if field.node_type == owner}
+        found = np.max([_correlations(graph, scaling, *pair, own) for pair in pairs], 0)
+        correlations |= dict(zip(own, found, strict=True))
 
     junk = np.zeros(len(useful), bool)
     names = []
-    for (field, span), correlation in zip(suspects.items(), correlations, strict=True):
-        if correlation < _LEAST_CORRELATION:
+    for field, span in suspects.items():
+        if correlations[field] < _LEAST_CORRELATION:
             junk[span] = True
             useful[span] &= field.kind != "text"
-            names.append(field.name)
+            names.append(field.title)
     sample = sp.csr_array(scaling.apply(graph.nodes, graph.nodes.sample_rows()), dtype=float)
     squares = (sample * sample).mean(0)
     allowed = _SHARE_OF_THE_REST * squares[~junk].sum()
@@ -62,6 +66,9 @@ def _correlations(
 ) -> list[float]:
     """Return, for each span of columns, how alike its rows are at the two ends of these pairs."""
     listed = ~graph.nodes.featureless
+    owner = next(iter(spans)).node_type
+    if owner is not None and graph.nodes.types is not None:
+        listed &= graph.nodes.types.flags(owner)
     usable = (one != other) & listed[one] & listed[other]
     if not usable.any():
         return [0.0] * len(spans)

@@ -147,6 +147,18 @@ class Edges:
         return incoming.T.tocsr() if self.directed else incoming.copy()
 
 
+def edge_matrix(ends: Integers, weights: Floats | None, nodes: int) -> sp.coo_array:
+    """Return the adjacency of `ends`, [2, edges]. Repeats add their weights, or else count once."""
+    if ends.ndim != 2 or len(ends) != 2 or ends.dtype.kind not in "iu":
+        raise DGIError(f"edges must be integers of shape [2, edges], not {list(ends.shape)}")
+    if ends.size and not 0 <= ends.min() <= ends.max() < nodes:
+        raise DGIError(f"edges name rows {ends.min()} to {ends.max()}, but there are {nodes} nodes")
+    values = np.ones(ends.shape[1], bool) if weights is None else weights  # True + True is True
+    if values.shape != ends.shape[1:]:
+        raise DGIError(f"weights of shape {list(values.shape)} do not match {ends.shape[1]} edges")
+    return sp.coo_array((values, tuple(ends)), (nodes, nodes))
+
+
 def unequal_entries(one: sp.csr_array, other: sp.csr_array) -> int:
     """Count the places in which both matrices have an entry, and the two differ."""
     return int((one != other).multiply(one.minimum(other) > 0).count_nonzero())

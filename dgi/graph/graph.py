@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from dgi.errors import DGIError
 from dgi.features import Attributes
+from dgi.graph.edge_rows import PLAIN, EdgeRows
 from dgi.graph.edges import Edges
 from dgi.graph.nodes import NodeFeatures
 from dgi.ids import ArrowIds, as_names, index_of, require_distinct, rows_named
@@ -29,20 +30,9 @@ class GraphColumns:
     weight_column: str | None = None
     id_column: str | None = None
     bipartite: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class EdgeSet:
-    """The edges of one relation.
-
-    `attributes` is for the other columns of the edge table. Their row i belongs to the edge from
-    `ends[0, i]` to `ends[1, i]`, since `edges` merges repeated rows.
-    """
-
-    relation: str
-    edges: Edges
-    ends: Integers | None = None
-    attributes: Attributes | None = None
+    typed: bool = False  # whether ids read "type:id"
+    relation_column: str | None = None
+    node_type_column: str | None = None
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -62,11 +52,11 @@ class Graph:
     A graph never changes. `notes` says how it was read from files.
     """
 
-    edge_sets: tuple[EdgeSet, ...]
+    edges: Edges  # of all relations together
     nodes: NodeFeatures
     given_ids: Sequence[str] | None = None
-    node_types: tuple[str, ...] = ("node",)
-    type_of: Integers | None = None  # each node's place in `node_types`, if there are several
+    relations: tuple[str, ...] = (PLAIN,)
+    edge_rows: tuple[EdgeRows, ...] = ()  # kept if there are several relations, or edge columns
     sizes: Integers | None = None
     columns: GraphColumns = GraphColumns()
     notes: Sequence[str] = ()
@@ -97,9 +87,9 @@ class Graph:
 
     @classmethod
     def from_parts(cls, edges: Edges, nodes: NodeFeatures, **other_fields: object) -> Graph:
-        """Build a graph with one relation from parts that are already checked."""
+        """Build a graph from parts that are already checked."""
         graph = cls.__new__(cls)
-        vars(graph).update(edge_sets=(EdgeSet("edge", edges),), nodes=nodes, **other_fields)
+        vars(graph).update(edges=edges, nodes=nodes, **other_fields)
         return graph
 
     def replace(self, **changes: object) -> Graph:
@@ -125,15 +115,14 @@ class Graph:
         return self.nodes.names
 
     @property
-    def relations(self) -> tuple[str, ...]:
-        """The name of each kind of edge."""
-        return tuple(edge_set.relation for edge_set in self.edge_sets)
+    def node_types(self) -> tuple[str, ...]:
+        """The name of each type of node."""
+        return ("node",) if self.nodes.types is None else self.nodes.types.names
 
     @property
-    def edges(self) -> Edges:
-        """The edges that encoders read."""
-        (only,) = self.edge_sets
-        return only.edges
+    def type_of(self) -> Integers | None:
+        """Each node's place in `node_types`, or None if the nodes have no types."""
+        return None if self.nodes.types is None else self.nodes.types.codes
 
     @cached_property
     def adjacency(self) -> sp.csr_array:
@@ -184,18 +173,48 @@ class Graph:
         if sizes is not None:
             sizes = np.diff(rows.searchsorted(np.cumsum(sizes)), prepend=0)
             sizes = sizes[sizes > 0]
-        return self.with_edges(self.edges.to_scipy()[rows][:, rows]).replace(
+        number_of = np.full(self.num_nodes, -1)
+        number_of[rows] = np.arange(len(rows))
+        return self.replace(
+            edges=Edges.from_adjacency(self.edges.to_scipy()[rows][:, rows], self.directed),
+            edge_rows=tuple(part.renumbered(number_of) for part in self.edge_rows),
             nodes=self.nodes.take(rows),
             given_ids=[self.ids[row] for row in rows],
-            type_of=None if self.type_of is None else self.type_of[rows],
             sizes=sizes,
             notes=(),
+            folder_digest=None,
         )
 
     def with_edges(self, adjacency: sp.sparray) -> Graph:
-        """Return the same nodes with other edges, given as for the constructor."""
-        edges = Edges.from_adjacency(adjacency, self.directed)
-        return self.replace(edge_sets=(EdgeSet("edge", edges),), folder_digest=None)
+        """Return the graph with some of its edges, given as for the constructor.
+
+        An edge that is gone takes its rows with it, and so its values.
+        """
+        graph = self.replace(
+            edges=Edges.from_adjacency(adjacency, self.directed), folder_digest=None
+        )
+
+        def remaining(rows: EdgeRows) -> EdgeRows:
+            sources, targets = rows.ends
+            stays = (graph.adjacency[sources, targets] > 0) | (sources == targets)
+            return rows.take(np.flatnonzero(stays))
+
+        return graph.replace(edge_rows=tuple(remaining(p) for p in self.edge_rows if p.ends.size))
+
+    def with_rows(self, relations: Sequence[str], rows: Sequence[EdgeRows]) -> Graph:
+        """Return the graph with its relations' names, and with its rows if those say more."""
+        says_more = len(relations) > 1 or any(part.attributes.columns for part in rows)
+        return self.replace(relations=tuple(relations), edge_rows=tuple(rows) if says_more else ())
+
+    def plain_rows(self) -> EdgeRows:
+        """Return a row for each edge, for a graph that kept none."""
+        entries = sp.coo_array(self.adjacency)
+        relations = np.zeros(entries.nnz, np.int32)
+        weights = None if self.edges.weights is None else entries.data
+        ends = np.stack(entries.coords)
+        return EdgeRows(
+            ends, relations, np.arange(entries.nnz), weights, Attributes({}, entries.nnz)
+        )
 
     @cached_property
     def _index(self) -> Mapping[str, int] | ArrowIds:
@@ -204,6 +223,10 @@ class Graph:
     def __repr__(self) -> str:
         kind = "directed" if self.directed else "undirected"
         sizes = f"{self.num_nodes:,} nodes, {self.num_edges:,} {kind} edges"
+        if len(self.node_types) > 1:
+            sizes += f", {len(self.node_types):,} node types"
+        if len(self.relations) > 1:
+            sizes += f", {len(self.relations):,} relations"
         if self.sizes is not None:
             sizes = f"{len(self.sizes):,} graphs, {sizes}"
         return f"Graph({sizes}, {self.nodes.values.shape[1]:,} features)"

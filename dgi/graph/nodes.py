@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from dgi.errors import DGIError
-from dgi.features import Attributes, Column, Encoding
+from dgi.features import Attributes, Column, Encoding, NodeTypes
 from dgi.ids import as_names, require_distinct, rows_named
-from dgi.matrices import checked_features, stacked
+from dgi.matrices import checked_features, side_by_side, stacked
 from dgi.typing import Features, Flags, Index, Integers
 
 _LEAST_SAMPLED_ROWS = 256
@@ -33,6 +34,8 @@ class NodeFeatures:
     attributes: Attributes | None = None
     encoding: Encoding | None = None
     check: Callable[[Index], None] | None = None  # fails if those rows of a file are damaged
+    types: NodeTypes | None = None
+    added_owners: tuple[str | None, ...] = ()  # as in `owners`, for columns after the encoded ones
 
     @classmethod
     def from_matrix(
@@ -54,7 +57,11 @@ class NodeFeatures:
 
     @classmethod
     def from_attributes(
-        cls, attributes: Attributes, featureless: Flags, encoding: Encoding | None = None
+        cls,
+        attributes: Attributes,
+        featureless: Flags,
+        encoding: Encoding | None = None,
+        types: NodeTypes | None = None,
     ) -> NodeFeatures:
         """Encode a table's columns with `encoding`, or with one that is fitted to them."""
         if encoding is None:
@@ -67,15 +74,16 @@ class NodeFeatures:
             table_rows = np.where(featureless, -1, np.cumsum(~featureless) - 1)
             values = Column(values).take(table_rows).cells
         checked = cls.from_matrix(values, encoding.feature_names, featureless)
-        return replace(checked, attributes=attributes, encoding=encoding)
+        return replace(checked, attributes=attributes, encoding=encoding, types=types)
 
     @classmethod
     def joined(cls, parts: Sequence[NodeFeatures]) -> NodeFeatures:
         """Put the nodes of several graphs one below another, with one encoding for all."""
         featureless = np.concatenate([part.featureless for part in parts])
+        types = NodeTypes.joined([part.types for part in parts])
         tables = [part.attributes for part in parts if part.attributes and part.attributes.columns]
         if len(tables) == len(parts):
-            return cls.from_attributes(Attributes.joined(tables), featureless)
+            return cls.from_attributes(Attributes.joined(tables), featureless, types=types)
         first = parts[0]
         blocks = []
         for place, part in enumerate(parts):
@@ -84,16 +92,66 @@ class NodeFeatures:
             except DGIError as error:
                 problem = f"graph {place} of the list differs from graph 0"
                 raise DGIError(f"{problem}: {error}") from error
-        return cls.from_matrix(stacked(blocks), first.names, featureless)
+        return replace(cls.from_matrix(stacked(blocks), first.names, featureless), types=types)
 
     def take(self, rows: Integers) -> NodeFeatures:
         """Return these rows. Columns are encoded afresh, so the other rows have no say in it."""
         featureless = self.featureless[rows]
+        types = self.types and self.types.take(rows)
         if self.attributes is None or not self.attributes.columns:
-            return NodeFeatures.from_matrix(self.values[rows], self.names, featureless)
+            taken = NodeFeatures.from_matrix(self.read(rows), self.names, featureless)
+            return replace(taken, types=types)
         table_rows = np.cumsum(~self.featureless) - 1
         attributes = self.attributes.take(table_rows[rows[~featureless]])
-        return NodeFeatures.from_attributes(attributes, featureless)
+        return NodeFeatures.from_attributes(attributes, featureless, types=types)
+
+    @property
+    def owners(self) -> list[str | None] | None:
+        """The type of node that each column belongs to, or None if no column belongs to one."""
+        if self.types is None:
+            return None
+        own = self.values.shape[1] - len(self.added_owners)
+        owners = [*(self.encoding.owners if self.encoding else [None] * own), *self.added_owners]
+        return owners if any(owners) else None
+
+    def parts(self, owners: Sequence[str | None] | None) -> Iterator[tuple[Integers, NodeFeatures]]:
+        """Yield each owner's columns, and those as features that only its own nodes have."""
+        if owners is None or self.types is None:
+            yield np.arange(self.values.shape[1]), self
+            return
+        for owner in dict.fromkeys(owners):
+            columns = np.flatnonzero([other == owner for other in owners])
+            featureless = self.featureless | (owner is not None and ~self.types.flags(owner))
+            if len(columns) == len(owners):  # so that a folder's features stay in their file
+                yield columns, NodeFeatures(self.values, featureless, check=self.check)
+            else:
+                yield columns, NodeFeatures(self.read()[:, columns], featureless)
+
+    def with_columns(
+        self, blocks: Sequence[Features], names: Sequence[str], owners: Sequence[str | None]
+    ) -> NodeFeatures:
+        """Return the features with more after them. A node that had none gets a row of blanks."""
+        count, width = self.values.shape
+        own: Any = self.read()
+        if self.encoding is not None and width and self.featureless.any():
+            own = own + sp.csr_array(self.featureless[:, None]) @ sp.csr_array(
+                [self.encoding.fills]
+            )
+        return NodeFeatures(
+            side_by_side([own, *blocks], count),
+            np.zeros(count, bool),
+            None if width and self.names is None else [*(self.names or ()), *names],
+            encoding=self.encoding,
+            types=self.types,
+            added_owners=(*self.added_owners, *owners),
+        )
+
+    def without_columns(self) -> NodeFeatures:
+        """Return the same nodes with no features."""
+        count = len(self.featureless)
+        return NodeFeatures(
+            np.empty((count, 0), np.float32), np.zeros(count, bool), types=self.types
+        )
 
     def read(self, rows: Index = slice(None)) -> Features:
         """Return these rows of `values`, unless their file is damaged there."""
@@ -116,7 +174,9 @@ class NodeFeatures:
         if self.encoding is None or self.encoding == encoding:
             return self
         if self.attributes is not None:
-            return NodeFeatures.from_attributes(self.attributes, self.featureless, encoding)
+            return NodeFeatures.from_attributes(
+                self.attributes, self.featureless, encoding, self.types
+            )
         if self.encoding.plain and encoding.plain:
             return self
         raise DGIError("the folder is not encoded as the model needs; use dgi convert --like MODEL")

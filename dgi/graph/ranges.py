@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from dgi.matrices import as_array
-from dgi.typing import Features, Flags, Floats
+from dgi.typing import Features, Flags, Floats, Integers
 
 # With fewer values than this, none can be called an outlier.
 LEAST_VALUES = 20
@@ -56,6 +56,10 @@ class Ranges:
         nearest = np.where(distances > 0, distances, np.inf).min(0)
         scale = np.where(heavy, np.where(centre == median, nearest, nearest / 2), 0)
         return cls(np.where(measured, low, least), np.where(measured, high, most), centre, scale)
+
+    def take(self, columns: Integers) -> Ranges:
+        """Return the ranges of these columns."""
+        return Ranges(*(values[columns] for values in vars(self).values()))
 
     def compressed(self, features: Any) -> Features:
         """Return the features with their heavy tails pulled in. A zero stays zero."""

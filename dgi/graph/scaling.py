@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from dgi.errors import DGIError, require_known
+from dgi.features import NodeTypes
 from dgi.graph.nodes import NodeFeatures
 from dgi.graph.ranges import Ranges
 from dgi.matrices import as_array, compact
@@ -34,11 +35,28 @@ class Scaling:
     shift: Floats
     gain: Floats
     ranges: Ranges | None = None  # for the kind "columns": pulls in heavy tails and outliers first
+    owners: list[str | None] | None = None  # the one type of node that has each column, if any
 
     @classmethod
     def fit(cls, nodes: NodeFeatures, kind: str, robust: bool = True) -> Scaling:
-        """Measure the columns of the nodes that have features. Format 1 was not `robust`."""
+        """Measure the columns of the nodes that have features. Format 1 was not `robust`.
+
+        Each type of node is measured by itself, so that each has rows of the same length.
+        """
         require_known("scaling", kind, KINDS)
+        owners = nodes.owners
+        if owners is None or kind != "columns":
+            return replace(cls._fit(nodes, kind, robust), owners=owners)
+        measures = np.zeros((6, len(owners)))
+        for columns, part in nodes.parts(owners):
+            if has_features(part):
+                own = cls._fit(part, kind, True)
+                measures[:, columns] = own.shift, own.gain, *vars(own.ranges).values()
+        shift, gain, *ranges = measures
+        return cls(kind, nodes.names, shift, gain, Ranges(*ranges), owners)
+
+    @classmethod
+    def _fit(cls, nodes: NodeFeatures, kind: str, robust: bool) -> Scaling:
         rows = np.count_nonzero(~nodes.featureless)
         width = nodes.values.shape[1]
         if not (rows and width):
@@ -88,6 +106,9 @@ class Scaling:
         features = compact(features if isinstance(columns, slice) else features[:, columns])
         if self.kind == "columns":
             features = self._by_column(features)
+        if self.owners is not None and nodes.types is not None:
+            types = nodes.types if rows is None else nodes.types.take(rows)
+            features = _only_own(features, types, self.owners)
         if self.kind == "rows":
             sums = abs(features).sum(1)
             features = _scale_rows(features, 1 / np.where(sums > 0, sums, 1))
@@ -113,7 +134,9 @@ class Scaling:
 
 
 def has_features(nodes: NodeFeatures) -> bool:
-    """Tell whether any two nodes differ in their features."""
+    """Tell whether any two nodes, of one type if they have types, differ in their features."""
+    if nodes.owners is not None:
+        return any(has_features(part) for _, part in nodes.parts(nodes.owners))
     if not nodes.values.shape[1]:
         return False
     first = None
@@ -134,6 +157,17 @@ def _blocks(nodes: NodeFeatures, values: int = 0) -> Iterator[Features]:
         real = ~nodes.featureless[start : start + size]
         if real.any():
             yield block if real.all() else block[real]
+
+
+def _only_own(features: Any, types: NodeTypes, owners: list[str | None]) -> Features:
+    """Return the features with zeros where a column belongs to another type than the row."""
+    has = np.array([[owner in (None, name) for owner in owners] for name in types.names])
+    if not sp.issparse(features):
+        return features * has[types.codes]
+    row_types = types.codes.repeat(np.diff(features.indptr))
+    own = _scale_entries(features, has[row_types, features.indices]).copy()
+    own.eliminate_zeros()
+    return own
 
 
 def _affine(features: Any, shift: Floats, gain: Floats) -> Features:

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from dgi.graph.edges import Edges
 from dgi.graph.graph import Graph
-from dgi.graph.nodes import NodeFeatures
 from dgi.graph.reversal import both_directions
 from dgi.memory import require_memory
+from dgi.typing import Features
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +36,7 @@ class Structure:
     beside: bool  # whether the graph's own features stay
     buckets: int = 0
     hashes: tuple[int, ...] = ()
+    sparse: bool = True  # as in format 1, whose checkpoints know their features by that layout
 
     @classmethod
     def of_format_1(cls, graph: Graph, beside: bool) -> Structure:
@@ -56,22 +57,17 @@ class Structure:
             directions = [Edges.from_adjacency(graph.edges.to_scipy(), directed=False)]
         else:
             directions = both_directions(graph)
-        blocks = [sp.csr_array(_roles(edges)) for edges in directions]
+        blocks: list[Features] = [_roles(edges) for edges in directions]
         if self.buckets:
             size = _BYTES_PER_SKETCHED_EDGE * graph.num_edges
             require_memory(size, "making this model's features from the edges", "fit a new model")
             hashes = _hashes(graph)
             self._warn_if_unrelated(hashes)
             blocks += [_sketch(edges, hashes, self.buckets) for edges in directions]
-        names = None
-        if self.beside:
-            if graph.feature_names is not None:
-                names = [*graph.feature_names, *(f"structure[{n}]" for n in range(self.width))]
-            blocks.insert(0, _filled(graph.nodes))
-        values = sp.hstack(blocks, format="csr")
-        encoding = graph.nodes.encoding if self.beside else None
-        listed = np.zeros(graph.num_nodes, bool)
-        return graph.replace(nodes=NodeFeatures(values, listed, names, encoding=encoding))
+        blocks = [sp.csr_array(block) if self.sparse else block for block in blocks]
+        nodes = graph.nodes if self.beside else graph.nodes.without_columns()
+        names = [f"structure[{n}]" for n in range(self.width)]
+        return graph.replace(nodes=nodes.with_columns(blocks, names, [None] * self.width))
 
     def _warn_if_unrelated(self, hashes: NDArray[np.uint32]) -> None:
         remembers_all = len(self.hashes) < _REMEMBERED_IDS
@@ -82,15 +78,6 @@ class Structure:
                 "this graph has almost no ids in common with the model's, so only the structural "
                 "part of the vectors carries over: their positions cannot be compared"
             )
-
-
-def _filled(nodes: NodeFeatures) -> sp.csr_array:
-    """Return the nodes' own features. A node that had none now counts, as a row of blanks."""
-    features = sp.csr_array(nodes.read())
-    if nodes.encoding is None:
-        return features
-    blanks = sp.csr_array([nodes.encoding.fills])
-    return features + sp.csr_array(nodes.featureless[:, None]) @ blanks
 
 
 def _roles(edges: Edges) -> NDArray[np.float32]:

@@ -6,6 +6,7 @@ from dgi.methods.devise import LabelEmbedding
 from dgi.methods.dgi import DeepGraphInfomax
 from dgi.methods.many_graphs import InfoGraph, MultiGraphInfomax
 from dgi.methods.method import Method
+from dgi.methods.multiplex import MultiplexInfomax
 from dgi.methods.neighbourhood import NeighbourhoodInfomax
 from dgi.methods.skipgram import ContextPrediction
 from dgi.methods.views import parts_and_wholes, same_label, two_views
@@ -19,6 +20,7 @@ __all__ = [
     "LabelEmbedding",
     "Method",
     "MultiGraphInfomax",
+    "MultiplexInfomax",
     "NeighbourhoodInfomax",
     "PredictiveCoding",
     "parts_and_wholes",

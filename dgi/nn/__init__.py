@@ -4,6 +4,7 @@ from dgi.nn.corruptions import CORRUPTIONS, Compose, Corruption, EdgeFlips, Feat
 from dgi.nn.encoder import Encoder
 from dgi.nn.encoders import ENCODERS, GCN, GIN, DenseSkipMeanPool, MeanPool, Sage, SkipMeanPool
 from dgi.nn.layered import Inputs, Layered
+from dgi.nn.multiplex import Multiplex
 from dgi.nn.multiscale import MultiScale
 from dgi.nn.pyg import PyGEncoder, as_encoder
 from dgi.nn.readouts import READOUTS, AttentionReadout, MaxReadout, MeanReadout, Readout, SumReadout
@@ -32,6 +33,7 @@ __all__ = [
     "MeanPool",
     "MeanReadout",
     "MultiScale",
+    "Multiplex",
     "PyGEncoder",
     "Readout",
     "Sage",

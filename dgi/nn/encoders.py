@@ -1,6 +1,7 @@
 """Encoders turn views of a graph into patches: a vector per node."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import torch
@@ -10,6 +11,7 @@ from dgi.errors import DGIError
 from dgi.graph.device import Kind
 from dgi.nn.encoder import Encoder
 from dgi.nn.layered import Inputs, Layered
+from dgi.nn.multiplex import Multiplex
 from dgi.nn.multiscale import MultiScale
 from dgi.ops import Linear, Rows, biased_prelu, dense
 
@@ -141,4 +143,5 @@ ENCODERS: dict[str, Callable[[int, int, int], Encoder]] = {
     "dense-skip": DenseSkipMeanPool,
     "sage": Sage,
     "gin": GIN,
+    "multiplex": partial(Multiplex, GCN),
 }

@@ -20,9 +20,10 @@ from dgi.typing import Integers, Record
 
 _AGREEMENT_AXES = 16
 # A user resembles no item, however much the edges say; the diffusion puts both in one space.
-_BIPARTITE_AGREEMENT = 0.9
+_AGREEMENT_ACROSS_TYPES = 0.9
 # The own channel's share of the linear columns, at an agreement of 0 and of 1.
 _OWN_SHARE = (0.8, 0.05)
+_OWN_SHARE_WITH_EDGE_COLUMNS = 0.7
 # Adam's steps have one size, so the weights must too, however many features there are.
 _WEIGHT_SIZE = 0.02
 _MEASURED_NODES = 32_768
@@ -31,10 +32,11 @@ _MEASURED_NODES = 32_768
 _RATIOS_ALONE = (4.0, 8.0)
 _WEAK_AND_STRONG_AUC = (0.62, 0.78)
 _RATIO_BESIDE_FEW = 2.0
+_RATIO_BESIDE_SUMMARIES = 3.0
 _RATIO_BESIDE_MANY = 0.7
 _RATIO_BESIDE_AGREEING = 0.55
 _FEW_AND_MANY_FEATURES = (100, 500)
-_LEAST_RATIO_IF_ASKED = 0.5
+_LEAST_RATIO_IF_ASKED = 0.5  # and across types, where features are of some nodes only
 
 
 @dataclass(frozen=True)
@@ -161,9 +163,11 @@ class MultiScale(Encoder):
         if has_channel:
             ratio = _position_ratio(source.preprocessor, agreed)
             self.constants = replace(self.constants, position_ratio=ratio)
-        if source.graph.columns.bipartite:
-            agreed = max(agreed, _BIPARTITE_AGREEMENT)
+        if len(source.graph.node_types) > 1:
+            agreed = max(agreed, _AGREEMENT_ACROSS_TYPES)
         share = _OWN_SHARE[0] + agreed * (_OWN_SHARE[1] - _OWN_SHARE[0])
+        if source.preprocessor.edge_columns:  # two ends agree merely because they share an event
+            share = max(share, _OWN_SHARE_WITH_EDGE_COLUMNS)
         # Neither channel is wider than the features, and the context always has a column.
         own = min(max(round(share * linear), linear - self.features), self.features, linear - 1)
         self.agreement.fill_(agreed)
@@ -263,7 +267,8 @@ class MultiScale(Encoder):
             projected = self._project(sweep.features(rows), weight)
             # Users and items differ in every column, which would push linked nodes apart.
             if self.type_means is not None:
-                projected -= self.type_means[sweep.source.types(sweep.nodes(rows)), columns]
+                means = pad(self.type_means[:, columns], (0, 0, 0, 1))  # zeros for a new type
+                projected -= means[sweep.source.types(sweep.nodes(rows))]
             block: Tensor = self.projected(projected, columns)
             return block
 
@@ -304,12 +309,20 @@ def _position_ratio(preprocessor: Preprocessor, agreed: float) -> float:
     if not preprocessor.useful_features:
         return float(np.interp(auc, _WEAK_AND_STRONG_AUC, _RATIOS_ALONE))
     lead = 2 * (auc - 0.5)
-    ratios = (_RATIO_BESIDE_FEW, _RATIO_BESIDE_MANY)
-    unsupported = np.interp(preprocessor.useful_features, _FEW_AND_MANY_FEATURES, ratios)
+    summaries = preprocessor.summaries.width if preprocessor.summaries else 0
+    ratios = (_RATIO_BESIDE_SUMMARIES if summaries else _RATIO_BESIDE_FEW, _RATIO_BESIDE_MANY)
+    unsupported = np.interp(
+        preprocessor.useful_features - summaries, _FEW_AND_MANY_FEATURES, ratios
+    )
     unsupported *= min(lead / 0.25, 1)
     supported = _RATIO_BESIDE_AGREEING * (lead / 0.9) ** 2
+    if preprocessor.useful_features <= summaries:  # those agree along an edge whatever it means
+        agreed = 0
     ratio = float(unsupported + agreed * (supported - unsupported))
-    return max(ratio, _LEAST_RATIO_IF_ASKED) if preprocessor.structure else ratio
+    is_asked = preprocessor.structure is not None and not summaries
+    return (
+        max(ratio, _LEAST_RATIO_IF_ASKED) if is_asked or len(preprocessor.node_types) > 1 else ratio
+    )
 
 
 def _measured_nodes(source: GraphSource) -> Integers:

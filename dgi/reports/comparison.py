@@ -102,7 +102,9 @@ def compare_links(model: DGI, holdout: Holdout) -> Comparison:
 def add_link_baselines(comparison: Comparison, holdout: Holdout) -> None:
     """Add the counts that predict links with no vectors."""
     comparison.add(DEGREES, holdout.degree_product())
-    if holdout.graph.type_of is None:  # a user and an item have no neighbour in common
+    types = holdout.graph.type_of
+    # Across types, as between a user and an item, there is seldom a neighbour in common.
+    if types is None or np.equal(*types[holdout.pairs]).mean() > 0.5:
         comparison.add(NEIGHBOURS, holdout.common_neighbours())
 
 

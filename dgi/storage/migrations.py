@@ -19,6 +19,7 @@ _MULTISCALE_CONSTANTS = {
 }
 _SPECTRUM = {"bands": 40, "window_seconds": 0.025, "hop_seconds": 0.01, "silence": 1e-8}
 _CONTEXT_WALKS = 16
+_DEFAULTS = {"temperature": 0.2, "learning_rate": 0.001, "max_steps": 50, "patience": 20}
 
 
 def from_format_1(record: Record) -> Record:
@@ -31,7 +32,7 @@ def from_format_1(record: Record) -> Record:
         return record | {
             "checkpoint": run,
             "encoder_constants": _MULTISCALE_CONSTANTS,
-            "defaults": {"temperature": 0.2} if is_default else {},
+            "defaults": _DEFAULTS if is_default else {},
             "preprocessor": None,
             "validates": False,
         }
@@ -44,6 +45,11 @@ def from_format_1(record: Record) -> Record:
         "useful_features": 0,
         "positions": None,
         "position_length": 0,
+        "feature_owners": None,
+        "summaries": None,
+        "node_types": [],
+        "relations": [],
+        "relation_say": None,
     }
     if "framing" in record:
         record["framing"] = record["framing"] | {"spectrum": _SPECTRUM}

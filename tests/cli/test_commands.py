@@ -99,7 +99,7 @@ def test_bad_input_gets_one_line_and_changes_no_file(line, message, write, capsy
 
 def test_every_label_column_is_left_out():
     assert call(f"{EMBED} -o out.npz --label-column kind --label-column y --save m --steps 0") == 0
-    assert dgi.load("m").preprocessor_.scaling.names == ["x"]
+    assert dgi.load("m").preprocessor_.feature_columns == ("x",)
 
 
 def test_flags_apply_to_one_file_or_to_all(write, capsys):

@@ -1,10 +1,10 @@
 """One short fit of each kind, for tests of what all estimators must do alike."""
 
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import scipy.sparse as sp
-
 import torch
 
 import dgi
@@ -17,6 +17,10 @@ WEIGHTED = dgi.Graph(
 )
 BARE = dgi.Graph(DENSE.adjacency, directed=True)
 TWO_SIDES = dgi.read_graph({"user": np.arange(90) % 20, "item": np.arange(90) % 13})
+FOLDER = Path(__file__).parents[2] / "datasets" / "shop"
+SHOP = dgi.read_graph(
+    [FOLDER / "orders.csv", FOLDER / "reviews.csv"], FOLDER / "customers.csv", typed=True
+)
 GRAPHS = [DENSE.subgraph(np.arange(start, start + 40)) for start in (0, 40, 80)]
 SERIES = list(np.random.default_rng(0).normal(size=(4, 60, 3)))
 ROWS = DENSE.features
@@ -68,6 +72,8 @@ RUNS = {
     "default, weighted": _dgi(WEIGHTED),
     "default, edges only": _dgi(BARE),
     "default, two sides": _dgi(TWO_SIDES),
+    "default, typed": _dgi(SHOP),
+    "multiplex": _dgi(SHOP, "multiplex"),
     "transductive": _dgi(SPARSE, "transductive"),
     "edge flips": _dgi(DENSE, "transductive", corruption="flips", readout="attention"),
     "sampled": _dgi(WEIGHTED, "sampled", batch_size=16),

@@ -29,7 +29,9 @@ class Pretend(torch.Tensor):
     @staticmethod
     def __new__(cls, held):
         layout = {"strides": held.stride(), "storage_offset": held.storage_offset()}
-        tensor = cls._make_wrapper_subclass(cls, held.shape, **layout, dtype=held.dtype, device=DEVICE)
+        tensor = cls._make_wrapper_subclass(
+            cls, held.shape, **layout, dtype=held.dtype, device=DEVICE
+        )
         tensor.held = held
         return tensor
 

@@ -11,7 +11,7 @@ from dgi import DGI, DGIError, Graph, nn
 from dgi.estimators import objectives
 from dgi.graph import View
 
-LAYERED = [name for name in nn.ENCODERS if name != "multiscale"]
+LAYERED = [name for name in nn.ENCODERS if not name.startswith("multi")]
 
 
 @pytest.fixture

@@ -25,7 +25,9 @@ def test_a_device_as_strict_as_a_gpu_gives_the_cpus_result(name, on_the_pretend_
 
 def test_the_script_for_a_gpu_runs_on_the_cpu():
     parts = ["scores", "small", "large", "--device", "cpu", "--scale", "0.02"]
-    printed = subprocess.check_output([sys.executable, ROOT / "experiments/gpu.py", *parts], text=True)
+    printed = subprocess.check_output(
+        [sys.executable, ROOT / "experiments/gpu.py", *parts], text=True
+    )
     rows = [line.strip("| ").split(" | ") for line in printed.splitlines() if line.startswith("|")]
     scores = {name: cells for name, *cells in rows[2:8]}
     assert [*scores][::5] == ["auto", "DeepWalk"]

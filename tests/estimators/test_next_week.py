@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import dgi
 from dgi import DGI, DGIError, read_graph
 from dgi.graph.structure import Structure
+from dgi.matrices import as_array
 
 SMALL = {"dim": 32, "steps": 3, "device": "cpu"}
 COUNT = 40
@@ -129,9 +130,9 @@ def test_a_list_with_no_features_gets_roles_alone():
 
 def test_structure_beside_the_tables_features(nodes, reloaded):
     model = reloaded(DGI(structure="always", **SMALL).fit(graph := read_graph(chain(), nodes[:30])))
-    table = model.preprocessor_.apply(graph).graph.features.toarray()
-    bare = Structure(directed=False, beside=False).apply(graph)
-    assert_allclose(table[:, -6:], bare.features.toarray())
+    table = as_array(model.preprocessor_.apply(graph).graph.features)
+    bare = Structure(directed=False, beside=False, sparse=False).apply(graph)
+    assert_allclose(table[:, -6:], bare.features)
     assert_allclose(table[:30, :-6], graph.features[:30].toarray())
     assert table[35, 0] == pytest.approx(nodes.income[:30].mean())
     shuffled = read_graph(chain()[::-1], nodes[29::-1].iloc[:, ::-1])

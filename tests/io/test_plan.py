@@ -169,7 +169,7 @@ def test_a_bad_plan_is_named(plan, flags, message, write):
 def test_a_stored_plan_of_format_1():
     graph, labels = read_labelled(Path(__file__).with_name("stored-plan") / "format-1.toml")
     assert graph.ids == ["user:1", "user:2", "item:1", "item:2"]
-    assert graph.feature_names == ["age", "zip=20", "zip=70"]
+    assert graph.feature_names == ["user.age", "user.zip=20", "user.zip=70"]
     assert graph.adjacency.toarray()[:2, 2:].tolist() == [[1.5, 2], [0, 3]]
     assert (graph.node_types, graph.type_of.tolist()) == (("user", "item"), [0, 0, 1, 1])
     assert (graph.directed, labels.names) == (True, ["p", "q"])
@@ -183,7 +183,7 @@ def test_a_command_plans_and_prepares_its_graph_once(write, monkeypatch):
         monkeypatch.setattr(owner, name, lambda *a, **k: calls.append(name) or function(*a, **k))
 
     for owner, name in [
-        (planning, "_plan_edges"),
+        (planning, "plan_edges"),
         (Preprocessor, "apply"),
         (PreparedGraph, "features"),
     ]:
@@ -191,7 +191,7 @@ def test_a_command_plans_and_prepares_its_graph_once(write, monkeypatch):
     write("edges.csv", EDGES)
     write("nodes.csv", NODES)
     assert call("embed edges.csv --nodes nodes.csv -o out.npz --dim 8 --steps 2") == 0
-    assert calls == ["_plan_edges", "features"]
+    assert calls == ["plan_edges", "features"]
 
 
 def test_reading_imports_no_torch_and_fitting_no_reader(write):

@@ -82,8 +82,8 @@ def test_two_sides_that_both_count_from_one(read):
     )
     assert graph.ids == ["user:1", "user:2", "user:3", "item:2", "item:1"]
     assert graph.num_edges == 4
-    assert graph.feature_names == ["age", "age is blank", "price", "price is blank"]
-    assert by_id(graph)["item:1"] == [40, 1, 9, 0]
+    assert graph.feature_names == ["user.age", "item.price"]
+    assert by_id(graph)["item:1"] == [0, 9]
     with pytest.raises(DGIError, match="could be those of 'user' or of 'item'"):
         read(edges, "id,x\n1,5\n2,6\n", bipartite=True)
     assert by_id(read(edges, "id,x\nitem:1,5\n", bipartite=True))["item:1"] == [5]
@@ -96,12 +96,12 @@ def test_a_bipartite_model_keeps_its_sides(read):
         model.transform(read("user,item\n1,2\n", None))
 
 
-def test_only_a_column_called_weight_or_named_by_the_user_holds_weights(read, caplog):
+def test_only_a_column_called_weight_or_named_by_the_user_holds_weights(read):
     edges = "source,target,{}\na,b,2\nb,c,7\n"
     assert read(edges.format("Weight")).adjacency[1, 2] == 7
     assert read(edges.format("time"), weight_column="time").adjacency[1, 2] == 7
     assert read(edges.format("time")).adjacency[1, 2] == 1
-    assert "columns not used: 'time'" in caplog.text
+    assert "features of the edges' ends from 'time'" in read(edges.format("time")).notes[1]
     assert read("a b 2\nb c 7\n").adjacency[1, 2] == 1
     assert read("a b 2\nb c 7\n", weight_column=2).adjacency[1, 2] == 7
 

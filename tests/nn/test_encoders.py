@@ -9,7 +9,9 @@ from dgi import DGI, DGIError, Graph
 from dgi.graph import View
 from dgi.nn import ENCODERS, GCN, PyGEncoder
 
-every_encoder = pytest.mark.parametrize("name", [name for name in ENCODERS if name != "multiscale"])
+every_encoder = pytest.mark.parametrize(
+    "name", [name for name in ENCODERS if not name.startswith("multi")]
+)
 
 
 def naive(name, encoder, graph, x):

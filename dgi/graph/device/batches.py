@@ -41,13 +41,13 @@ class GraphBatch(NamedTuple):
 
 
 class WholeGraph(Batches):
-    """The same view at every step."""
+    """The same view, or the same one of each relation, at every step."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View | list[View]) -> None:
         super().__init__(1, 1, 0)
         self.view = view
 
-    def __call__(self, number: int) -> View:
+    def __call__(self, number: int) -> View | list[View]:
         return self.view
 
 

@@ -1,12 +1,18 @@
 """Where a model gets a graph's features and edges from."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
 from dgi.devices import fits
 from dgi.graph.device.view import Adjacency, View, as_table, sparse_below
+from dgi.graph.edges import Edges
 from dgi.graph.preprocessor import PreparedGraph
+from dgi.graph.relations import by_relation
 from dgi.ops import Table, take
 from dgi.typing import Index
 
@@ -63,6 +69,19 @@ class GraphSource:
             self._view = View(table, Adjacency(self.edges, self.device))
         return self._view
 
+    def along(self, relations: Sequence[str]) -> list["GraphSource"]:
+        """Return the same nodes and features with the edges of each of these relations alone."""
+        found = dict(by_relation(self.graph))
+        nothing = sp.coo_array((self.num_nodes, self.num_nodes))
+        sources = []
+        for name in relations:
+            edges = found.get(name) or Edges.from_adjacency(nothing, self.graph.directed)
+            graph = self.graph.replace(edges=edges)
+            sources.append(GraphSource(replace(self.prepared, graph=graph), self.device))
+            if self._view is not None:
+                sources[-1]._view = View(self._view.table, Adjacency(edges, self.device))
+        return sources
+
     def features(self, nodes: Index | Tensor) -> Table:
         """Return the scaled features of some nodes on the device, [nodes, width]."""
         if self._view is not None:
@@ -76,7 +95,9 @@ class GraphSource:
         return torch.from_numpy(self.prepared.placement[nodes]).to(self.device)
 
     def types(self, nodes: Index) -> Tensor | int:
-        """Return the number of each node's type, which is 0 for all if there is only one."""
-        if self.graph.type_of is None:
-            return 0
-        return torch.as_tensor(self.graph.type_of[nodes], device=self.device).long()
+        """Return each node's place among the model's types, or the next one if it is of none."""
+        types = self.graph.nodes.types
+        known = self.preprocessor.node_types
+        if types is None:
+            return len(known)
+        return torch.as_tensor(types.take(nodes).among(known), device=self.device)

@@ -48,6 +48,7 @@ class Sweep:
         self.hops = hops
         self.scratch = scratch
         self._run = run
+        self._width = width
         self._chunk_rows = max(CHUNK_VALUES // width, 1)
         self._last_hop: tuple[object, Hop] | None = None
         self._last_features: tuple[slice, Table] | None = None
@@ -57,6 +58,11 @@ class Sweep:
         self.counts = [source.num_nodes] * (hops + 1)
         if wanted is not None:
             self._explore(wanted)
+
+    def over(self, source: GraphSource, hops: int) -> "Sweep":
+        """Return a sweep for the same wanted nodes, along the edges of another source."""
+        wanted = None if self._nodes is None else self._nodes[: self.counts[0]]
+        return Sweep(source, hops, self._width, wanted, self.scratch, self._run)
 
     def nodes(self, rows: slice) -> Index:
         """Return the graph's nodes that are these rows."""

@@ -8,15 +8,15 @@ import numpy as np
 
 from dgi.features import Attributes, Encoding
 from dgi.graph import Graph
+from dgi.graph.edge_rows import EdgeRows
 from dgi.io.graphs.folder import open_folder
 from dgi.io.graphs.folder_writer import write_folder
 from dgi.io.graphs.loading import describe_features, load
 from dgi.io.graphs.nodes import NodeChunk, locating_errors, node_chunks
-from dgi.io.graphs.options import NodeSources, ReadKeywords
+from dgi.io.graphs.options import EdgeSources, NodeSources, ReadKeywords
 from dgi.io.graphs.plan import ReadPlan
 from dgi.io.graphs.plan_file import options_for
 from dgi.io.graphs.planning import plan_reading
-from dgi.io.tables import TableSource
 from dgi.typing import PathLike
 
 SAMPLED_CELLS = 1 << 23
@@ -27,7 +27,7 @@ class _NeedsSampleError(Exception):
 
 
 def convert(
-    edges: TableSource, nodes: NodeSources, folder: PathLike, **keywords: Unpack[ReadKeywords]
+    edges: EdgeSources, nodes: NodeSources, folder: PathLike, **keywords: Unpack[ReadKeywords]
 ) -> Graph:
     """Do as `read_graph` does, through a new `folder`. The edges and a lone table are streamed."""
     plan = plan_reading(options_for(edges, nodes, keywords), stream=True)
@@ -76,6 +76,11 @@ def _write(plan: ReadPlan, folder: PathLike, fixed: Encoding | None) -> None:
                 raise _NeedsSampleError
             writer.add_features(features)
 
-        census = load(plan, take_nodes, writer.add_edges)
-        writer.finish(census.ids, encodings[0], plan.columns)
+        def take_edges(rows: EdgeRows) -> None:
+            writer.add_edges(rows.ends, plan.weights(rows))
+            if plan.keeps_rows:
+                writer.add_rows(rows)
+
+        census = load(plan, take_nodes, take_edges)
+        writer.finish(census.ids, encodings[0], plan.columns, census.relations, census.types)
     describe_features(plan, encodings[0], writer.repeats, writer.unequal // 2, census.notes)

@@ -10,10 +10,12 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from dgi.errors import DGIError
-from dgi.features import Encoding
+from dgi.features import Encoding, NodeTypes
 from dgi.graph import Edges, Graph, GraphColumns, NodeFeatures
+from dgi.graph.edge_rows import PLAIN
 from dgi.ids import ArrowIds
-from dgi.io.graphs.plan import node_types
+from dgi.io.graphs.node_types import types_by_prefix
+from dgi.io.graphs.stored_rows import unpacked_rows
 from dgi.io.tables.files import is_in_parts
 from dgi.storage import checksums
 from dgi.storage.checksums import BlockCheck, record_checksum
@@ -70,24 +72,33 @@ def _graph(folder: Path, record: Record) -> Graph:
                 f"the features in {folder} are damaged; run dgi convert again"
             ) from error
     encoding = None if record.get("encoding") is None else Encoding.from_json(record["encoding"])
+    buffers = (pa.py_buffer(arrays.pop(name)) for name in ("id_offsets", "id_bytes"))
+    ids = pa.LargeStringArray.from_buffers(values.shape[0], *buffers)
+    columns = GraphColumns(**record["columns"])
+    types = None
+    if "types" in arrays:
+        types = NodeTypes(tuple(record["node_types"]), arrays.pop("types"))
+    elif columns.bipartite:  # format 1 leaves the sides to the ids
+        types = types_by_prefix(ids, (str(columns.source_column), str(columns.target_column)))
     nodes = NodeFeatures(
         values,
         arrays.pop("featureless"),
         record["feature_names"],
         encoding=encoding,
         check=checks.get("features"),
+        types=types,
     )
-    buffers = (pa.py_buffer(arrays.pop(name)) for name in ("id_offsets", "id_bytes"))
-    ids = pa.LargeStringArray.from_buffers(values.shape[0], *buffers)
-    columns = GraphColumns(**record["columns"])
+    relations = record.get("relations", [PLAIN])
+    rows = unpacked_rows(
+        arrays.pop("rows", np.empty(0)), record.get("rows", []), len(ids), len(relations)
+    )
     return Graph.from_parts(
         Edges(record["directed"], **arrays),
         nodes,
         given_ids=ArrowIds(ids),
         columns=columns,
         folder_digest=int(record["digest" if "digest" in record else "checksum"]),
-        **node_types(ids, columns),
-    )
+    ).with_rows(relations, rows)
 
 
 def _damaged(path: Path) -> str:

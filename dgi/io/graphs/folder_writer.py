@@ -4,7 +4,7 @@ import json
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from itertools import pairwise
@@ -17,10 +17,12 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from dgi.errors import DGIError
-from dgi.features import Encoding
+from dgi.features import Encoding, NodeTypes
 from dgi.graph import Edges, GraphColumns
+from dgi.graph.edge_rows import PLAIN, EdgeRows
 from dgi.graph.edges import unequal_entries
 from dgi.io.graphs.folder import FORMAT, MANIFEST
+from dgi.io.graphs.stored_rows import packed_rows
 from dgi.matrices import as_array
 from dgi.storage.checksums import BlockSums, record_checksum
 from dgi.typing import Features, Floats, Integers, PathLike, Record
@@ -65,6 +67,7 @@ class FolderWriter:
         # Sorted runs of (row << 32 | column), and their weights: by target, and by source.
         self._runs: tuple[list[tuple[slice, slice]], ...] = ([], [])
         self._weighted = False
+        self._parts: list[Record] = []
 
     def add_features(self, rows: Features) -> None:
         """Add the next nodes' [nodes, columns]. The first decide on sparse, float32 or float64."""
@@ -107,8 +110,19 @@ class FolderWriter:
                 ordered = weights[keep][order].astype(float)
                 runs.append((self._spill(keys[order]), self._spill(ordered)))
 
+    def add_rows(self, rows: EdgeRows) -> None:
+        """Keep the relations and columns of edges, which `add_edges` must be given too."""
+        content, record = packed_rows(rows)
+        self._append("rows", content)
+        self._parts.append(record)
+
     def finish(
-        self, ids: pa.Array, encoding: Encoding | None = None, columns: GraphColumns | None = None
+        self,
+        ids: pa.Array,
+        encoding: Encoding | None = None,
+        columns: GraphColumns | None = None,
+        relations: Sequence[str] = (PLAIN,),
+        types: NodeTypes | None = None,
     ) -> None:
         """Write the ids, edges and manifest. Nodes beyond the added features are featureless."""
         nodes = len(ids)
@@ -123,6 +137,8 @@ class FolderWriter:
         offsets = np.frombuffer(offsets, np.int64, nodes + 1)
         self._append("id_offsets", offsets)
         self._append("id_bytes", np.frombuffer(text, np.uint8, offsets[-1]))
+        if types is not None:
+            self._append("types", types.codes)
         self._merge(nodes)
         record: Record = {
             "format": FORMAT,
@@ -130,6 +146,9 @@ class FolderWriter:
             "feature_names": encoding and encoding.feature_names,
             "encoding": encoding and encoding.to_json(),
             "columns": asdict(columns or GraphColumns()),
+            "node_types": None if types is None else list(types.names),
+            "relations": list(relations),
+            "rows": self._parts,
             "arrays": self._layouts,
             "checksums": {name: blocks.sums for name, blocks in self._sums.items()},
         }

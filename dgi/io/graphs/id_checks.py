@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -90,7 +89,7 @@ def refuse_lists(head: Chunk, source: str, target: str) -> None:
         )
 
 
-def refuse_accidents(path: Path, unlisted: pa.Array, ids: pa.Array) -> None:
+def refuse_accidents(path: str, unlisted: pa.Array, ids: pa.Array) -> None:
     """Fail on an id such as 1e+05, as R, NumPy and spreadsheets write, or on NA among integers."""
     rounded = ids.filter(pc.match_substring(ids, "+"))
     rounded = rounded.filter(matches(rounded, r"\d([.,]\d+)?e\+\d+"))

@@ -12,10 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dgi.errors import DGIError
-from dgi.features import Attributes, CellError, Column
+from dgi.features import Attributes, CellError, Column, NodeTypes
 from dgi.features.attributes import of_one_type
 from dgi.features.cells import as_text, flags, is_text
-from dgi.io.graphs.plan import NodeTable, ReadPlan
+from dgi.io.graphs.node_types import types_by_name, types_by_prefix
+from dgi.io.graphs.plan import NodeTable, ReadPlan, prefixed
 from dgi.io.labels import Labels
 from dgi.io.tables import Chunk, read_matrix
 from dgi.matrices import checked_features
@@ -42,7 +43,12 @@ def node_chunks(plan: ReadPlan, numbering: Numbering) -> Iterator[NodeChunk]:
     (only,) = plan.nodes
     for chunk in only.table.chunks():
         _number(plan, only, chunk, numbering)
-        attributes = Attributes(_columns(only, chunk), len(chunk), plan.text_model)
+        types = None
+        if plan.prefixes:
+            types = types_by_prefix(numbering.ids[chunk.start :], plan.prefixes)
+        elif only.node_type:
+            types = NodeTypes((only.node_type,), np.zeros(len(chunk), np.int16))
+        attributes = Attributes(_columns(only, chunk), len(chunk), plan.text_model, types)
         yield NodeChunk(attributes, [chunk], [np.arange(chunk.start, chunk.start + len(chunk))])
 
 
@@ -79,7 +85,7 @@ def _columns(node_table: NodeTable, chunk: Chunk) -> dict[str, Column]:
 def _number(plan: ReadPlan, node_table: NodeTable, chunk: Chunk, numbering: Numbering) -> Integers:
     """Return the node of each row. An id that a table lists twice is an error."""
     ids = chunk.ids(node_table.id)
-    nodes = numbering.add(plan.edges.prefixed(node_table.side, ids))
+    nodes = numbering.add(prefixed(node_table.side, ids))
     rows = np.arange(chunk.start, chunk.start + len(chunk))
     if plan.streamed:  # the table is the only one, so a node's number is its first row
         first_rows = nodes
@@ -116,8 +122,10 @@ def _joined(plan: ReadPlan, numbering: Numbering) -> NodeChunk:
             if len(nodes) != count or len(np.unique(nodes)) != count:
                 raise DGIError(f"{path} must have one different id for each row")
         elif chunks:
-            nodes = nodes_by_file[0]
-            _require_same_order(path, count, chunks[0], numbering)
+            nodes = _of_one_type(path, count, _types(plan, chunks, nodes_by_file, numbering))
+            if not len(nodes):
+                nodes = nodes_by_file[0]
+                _require_same_order(path, count, chunks[0], numbering)
         else:
             nodes = numbering.add(_row_numbers(count))
             numbered = path
@@ -135,8 +143,44 @@ def _joined(plan: ReadPlan, numbering: Numbering) -> NodeChunk:
             _add_column(
                 plan, columns, name, column if in_order else column.take(rows), numbering.ids
             )
-    attributes = Attributes(columns, len(numbering), plan.text_model)
+    types = _types(plan, chunks, nodes_by_file, numbering)
+    attributes = Attributes(columns, len(numbering), plan.text_model, types)
     return NodeChunk(attributes, chunks, rows_by_file[: len(chunks)], numbered)
+
+
+def _types(
+    plan: ReadPlan, chunks: Sequence[Chunk], nodes_by_file: Sequence[Integers], numbering: Numbering
+) -> NodeTypes | None:
+    """Return the types of the nodes so far. Where tables disagree, the first counts."""
+    if plan.prefixes:
+        return types_by_prefix(numbering.ids, plan.prefixes)
+    names = None
+    for node_table, chunk, nodes in zip(plan.nodes, chunks, nodes_by_file, strict=False):
+        if node_table.type_column:
+            own = as_text(chunk.cells(node_table.type_column))
+        elif node_table.node_type:
+            own = pa.repeat(pa.scalar(node_table.node_type, pa.large_string()), len(chunk))
+        else:
+            continue
+        rows = np.full(len(numbering), -1)
+        rows[nodes] = np.arange(len(nodes))
+        own = Column(pc.if_else(pc.equal(own, ""), None, own)).take(rows).cells
+        names = own if names is None else pc.coalesce(names, own)
+    return None if names is None else types_by_name(names)
+
+
+def _of_one_type(path: Path, count: int, types: NodeTypes | None) -> Integers:
+    """Return the nodes of the one type that a matrix has a row for each of, or else no nodes."""
+    names = [] if types is None or len(types.names) == 1 else types.names
+    members = {name: np.flatnonzero(types.flags(name)) for name in names if types}
+    fitting = [name for name, nodes in members.items() if len(nodes) == count]
+    if len(fitting) > 1:
+        fitting = [name for name in fitting if name.casefold() in path.name.casefold()]
+        if len(fitting) != 1:
+            raise DGIError(
+                f"several types have {count:,} nodes; put its type in the name of {path}"
+            )
+    return members[fitting[0]] if fitting else np.empty(0, int)
 
 
 def _row_numbers(count: int) -> pa.Array:

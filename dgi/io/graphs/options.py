@@ -20,6 +20,7 @@ from dgi.typing import Features, Record
 if TYPE_CHECKING:
     from dgi.graph.preprocessor import Preprocessor
 
+EdgeSources: TypeAlias = "TableSource | Sequence[TableSource]"
 NodeSource: TypeAlias = "TableSource | Features | sp.sparray"
 NodeSources: TypeAlias = "NodeSource | Sequence[NodeSource] | None"
 
@@ -31,6 +32,11 @@ class _GraphKeywords(TypedDict, total=False):
     target_column: Name | None
     weight_column: Name | None
     unweighted: bool
+    typed: bool
+    relation_column: Name | None
+    time_column: Name | None
+    where: Mapping[Name, object] | None
+    node_type_column: Name | None
     side: str | Mapping[Any, str] | None
     id_column: Name | Sequence[Name] | None
     label_column: Name | Sequence[Name] | None
@@ -46,13 +52,36 @@ class ReadKeywords(_GraphKeywords, DialectKeywords, total=False):
 
 
 @dataclass(frozen=True)
+class EdgeOptions:
+    """One file of edges, or table in memory. Only a graph.toml has the fields after `dialect`."""
+
+    source: TableSource
+    dialect: Dialect = field(default_factory=Dialect)
+    source_column: Name | None = None
+    target_column: Name | None = None
+    weight_column: Name | None = None
+    unweighted: bool = False
+    source_type: str | None = None
+    target_type: str | None = None
+    relation: str | None = None
+    relation_column: Name | None = None
+    time_column: Name | None = None
+    exclude: Sequence[Name] = ()
+    types: Mapping[Name, str] = field(default_factory=dict)
+    where: Mapping[Name, Sequence[str]] = field(default_factory=dict)
+    values: str = "both"
+
+
+@dataclass(frozen=True)
 class FileOptions:
-    """One file, or table in memory. The fields after `dialect` are for a table of nodes."""
+    """One file of nodes, or table in memory."""
 
     source: NodeSource
     dialect: Dialect = field(default_factory=Dialect)
     id: Name | None = None
     side: str | None = None
+    node_type: str | None = None
+    type_column: Name | None = None
     labels: Sequence[Name] = ()
     exclude: Sequence[Name] = ()
     types: Mapping[Name, str] = field(default_factory=dict)
@@ -62,10 +91,10 @@ class FileOptions:
 class ReadOptions:
     """What the user said, by flags or in a graph.toml. Planning guesses the rest.
 
-    The columns in `id_column`, `label_column`, `exclude` and `types` may be any node file's.
+    The columns in `id_column`, `label_column`, `exclude` and `types` may be any file's.
     """
 
-    edges: FileOptions
+    edges: Sequence[EdgeOptions]
     nodes: Sequence[FileOptions] = ()
     directed: bool = False
     bipartite: bool | None = None  # None leaves it to the edge file
@@ -73,6 +102,11 @@ class ReadOptions:
     target_column: Name | None = None
     weight_column: Name | None = None
     unweighted: bool = False  # whether even a column called weight stays unused
+    typed: bool = False
+    relation_column: Name | None = None
+    time_column: Name | None = None
+    where: Mapping[Name, Sequence[str]] = field(default_factory=dict)
+    node_type_column: Name | None = None
     id_column: Sequence[Name] = ()
     label_column: Sequence[Name] = ()
     exclude: Sequence[Name] = ()
@@ -82,24 +116,29 @@ class ReadOptions:
     like: Preprocessor | None = None
 
     @classmethod
-    def of(cls, edges: TableSource, nodes: NodeSources, keywords: ReadKeywords) -> ReadOptions:
+    def of(cls, edges: EdgeSources, nodes: NodeSources, keywords: ReadKeywords) -> ReadOptions:
         """Take the arguments of `read_graph`."""
         given = given_keywords(keywords)
-        sources = [edges, *node_sources(nodes)]
+        edge_sources: list[Any] = as_list(edges)
+        if not edge_sources:
+            raise DGIError("name one table of edges or more")
+        sources = [*edge_sources, *as_list(nodes)]
         dialects = Dialects({k: given.pop(k) for k in Dialects.NAMES if k in given}, sources)
-        sides = by_file("side", given.pop("side", None), sources[1:])
+        sides = by_file("side", given.pop("side", None), as_list(nodes))
         node_files = [
             FileOptions(
                 source, dialects.of(source), side=sides.get(path_of(source), sides.get(None))
             )
-            for source in sources[1:]
+            for source in as_list(nodes)
         ]
-        return cls(FileOptions(edges, dialects.of(edges)), node_files, **given)
+        edge_files = [EdgeOptions(source, dialects.of(source)) for source in edge_sources]
+        return cls(edge_files, node_files, **given)
 
     @property
     def paths(self) -> list[Path]:
         """The files among the sources."""
-        return [*filter(None, (path_of(file.source) for file in (self.edges, *self.nodes)))]
+        files: list[EdgeOptions | FileOptions] = [*self.edges, *self.nodes]
+        return [*filter(None, (path_of(file.source) for file in files))]
 
     @property
     def model_columns(self) -> GraphColumns:
@@ -107,9 +146,22 @@ class ReadOptions:
         return GraphColumns() if self.like is None else self.like.columns
 
 
-def node_sources(nodes: NodeSources) -> list[NodeSource]:
+def as_list(sources: NodeSources) -> list[NodeSource]:
     """Return none, one or several sources as a list."""
-    return [] if nodes is None else list(nodes) if isinstance(nodes, list | tuple) else [nodes]
+    if sources is None:
+        return []
+    return list(sources) if isinstance(sources, list | tuple) else [sources]
+
+
+def lone_path(edges: EdgeSources) -> Path | None:
+    """Return the path of the edges, if they are one file or folder."""
+    sources = as_list(edges)
+    return path_of(sources[0]) if len(sources) == 1 else None
+
+
+def kept_values(where: Mapping[Name, Any]) -> dict[Name, list[str]]:
+    """Return, for each column, its one or several values as a list of text."""
+    return {name: [*map(str, as_list(values))] for name, values in where.items()}
 
 
 def given_keywords(keywords: ReadKeywords) -> Record:
@@ -121,6 +173,8 @@ def given_keywords(keywords: ReadKeywords) -> Record:
             value = [value]
         if value is not None:
             given[name] = value
+    if "where" in given:
+        given["where"] = kept_values(given["where"])
     if "like" in given:
         given["like"] = getattr(given["like"], "preprocessor_", None)
         if given["like"] is None:

@@ -9,18 +9,22 @@ from pathlib import Path
 import tomli_w
 
 from dgi.errors import DGIError, few, require_known
-from dgi.features import Encoding
+from dgi.features import Encoding, Field
 from dgi.io.graphs.options import (
+    EdgeOptions,
+    EdgeSources,
     FileOptions,
     NodeSource,
     NodeSources,
     ReadKeywords,
     ReadOptions,
+    as_list,
     given_keywords,
-    node_sources,
+    kept_values,
+    lone_path,
 )
-from dgi.io.graphs.plan import NodeTable, ReadPlan
-from dgi.io.tables import Dialects, Table, TableSource
+from dgi.io.graphs.plan import EdgeTable, NodeTable, ReadPlan
+from dgi.io.tables import Dialects, Table
 from dgi.io.tables.files import path_of
 from dgi.typing import Record
 
@@ -29,14 +33,18 @@ FORMAT = 1
 # The keys of each part of the file, with the types of their values. A list is of names.
 _NAME = str | int
 _TOP_KEYS: Record = {"format": int, "edges": list, "nodes": list, "text_model": str}
-_TOP_KEYS |= dict.fromkeys(("directed", "bipartite", "exact_ids"), bool)
+_TOP_KEYS |= dict.fromkeys(("directed", "bipartite", "typed", "exact_ids"), bool)
 _FILE_KEYS: Record = {"file": str, "columns": list, "skip_rows": int}
 _FILE_KEYS |= dict.fromkeys(("header", "quotes", "comments"), bool)
 _FILE_KEYS |= dict.fromkeys(("delimiter", "decimal", "encoding", "sheet"), str)
-_EDGE_KEYS: Record = dict.fromkeys(("source", "target", "weight"), _NAME)
+_END_KEYS = ("source", "target", "weight")
+_EDGE_KEYS: Record = dict.fromkeys((*_END_KEYS, "relation_column", "time_column"), _NAME)
+_EDGE_KEYS |= dict.fromkeys(("source_type", "target_type", "relation", "values"), str)
+_EDGE_KEYS |= {"exclude": list, "types": dict, "where": dict}
 _NODE_KEYS: Record = {"id": _NAME, "side": str, "labels": list, "exclude": list, "types": dict}
+_NODE_KEYS |= {"node_type": str, "type_column": _NAME}
 # These choose among the features, and so may differ from run to run.
-_KEYWORDS_BESIDE_A_PLAN = ("label_column", "exclude", "types", "like")
+_KEYWORDS_BESIDE_A_PLAN = ("label_column", "exclude", "types", "where", "like")
 
 
 def is_plan_file(source: object) -> bool:
@@ -45,18 +53,19 @@ def is_plan_file(source: object) -> bool:
     return path is not None and path.suffix.lower() == ".toml"
 
 
-def options_for(edges: TableSource, nodes: NodeSources, keywords: ReadKeywords) -> ReadOptions:
+def options_for(edges: EdgeSources, nodes: NodeSources, keywords: ReadKeywords) -> ReadOptions:
     """Take the arguments of `read_graph`, of which `edges` may be a plan."""
-    if not is_plan_file(edges):
+    path = lone_path(edges)
+    if path is None or not is_plan_file(path):
         return ReadOptions.of(edges, nodes, keywords)
     given = given_keywords(keywords)
     beside = {name: given.pop(name) for name in _KEYWORDS_BESIDE_A_PLAN if name in given}
     refused = [name for name, value in given.items() if value is not False]
-    if node_sources(nodes):
+    if as_list(nodes):
         refused.append("nodes")
     if refused:
-        raise DGIError(f"{edges} says how its files are read; put {few(refused)} in it")
-    return replace(read_plan_file(Path(str(path_of(edges)))), **beside)
+        raise DGIError(f"{path} says how its files are read; put {few(refused)} in it")
+    return replace(read_plan_file(path), **beside)
 
 
 def input_files(paths: Iterable[Path]) -> Iterator[Path]:
@@ -78,18 +87,20 @@ def read_plan_file(path: Path) -> ReadOptions:
         raise DGIError(f"{path} has format {version}; upgrade dgi to read it")
     _check_keys(path, content, _TOP_KEYS)
     content.pop("format", None)
-    edge_entries = content.pop("edges", [])
-    if len(edge_entries) != 1:
-        raise DGIError(f"{path} must have one [[edges]] table, and has {len(edge_entries)}")
-    edges, ends = _file_entry(path, edge_entries[0], _EDGE_KEYS)
+    edges = [_edge_entry(path, entry) for entry in content.pop("edges", [])]
+    if not edges:
+        raise DGIError(f"{path} must have one [[edges]] table or more")
     node_entries = (_file_entry(path, entry, _NODE_KEYS) for entry in content.pop("nodes", []))
-    return ReadOptions(
-        edges,
-        [replace(file, **node_roles) for file, node_roles in node_entries],
-        **{f"{role}_column": column for role, column in ends.items()},
-        unweighted="weight" not in ends,
-        **content,
-    )
+    return ReadOptions(edges, [replace(file, **roles) for file, roles in node_entries], **content)
+
+
+def _edge_entry(path: Path, entry: object) -> EdgeOptions:
+    file, roles = _file_entry(path, entry, _EDGE_KEYS)
+    ends = {f"{key}_column": roles.pop(key, None) for key in _END_KEYS}
+    require_known(f"values in {path}:", roles.get("values", "both"), ["both", "target", "none"])
+    roles["where"] = kept_values(roles.get("where", {}))
+    unweighted = ends["weight_column"] is None
+    return EdgeOptions(file.source, file.dialect, unweighted=unweighted, **ends, **roles)
 
 
 def _file_entry(path: Path, entry: object, role_keys: Record) -> tuple[FileOptions, Record]:
@@ -115,22 +126,25 @@ def _check_keys(path: Path, entry: Record, types: Record) -> None:
 
 def plan_as_text(plan: ReadPlan, summary: list[str], encoding: Encoding, folder: Path) -> str:
     """Return the graph.toml to keep in `folder`. `summary` and the columns' types are comments."""
-    edges = plan.edges
     lines = [_comment(line) for line in summary]
     top = {
         "format": FORMAT,
         "directed": plan.directed,
-        "bipartite": edges.sides is not None,
+        "bipartite": plan.columns.bipartite,
+        "typed": plan.typed or None,
         "exact_ids": plan.exact_ids,
         "text_model": plan.text_model,
     }
     lines += ["", *_assignments(top)]
-    ends = {"source": edges.source, "target": edges.target, "weight": edges.weight}
-    lines += ["", "[[edges]]", *_assignments(_file_keys(edges.table, folder) | ends)]
+    for edges in plan.edges:
+        lines += ["", "[[edges]]", *_assignments(_file_keys(edges.table, folder))]
+        lines += _edge_lines(edges, plan)
     for node_table in plan.nodes:
         node_roles = {
             "id": node_table.named_by or node_table.id,
             "side": node_table.side,
+            "node_type": node_table.node_type,
+            "type_column": node_table.type_column,
             "labels": list(node_table.labels),
             "exclude": list(node_table.exclude),
         }
@@ -139,6 +153,29 @@ def plan_as_text(plan: ReadPlan, summary: list[str], encoding: Encoding, folder:
     for matrix in plan.matrices:
         lines += ["", "[[nodes]]", *_assignments({"file": _relative(matrix, folder)})]
     return "\n".join([*lines, ""])
+
+
+def _edge_lines(edges: EdgeTable, plan: ReadPlan) -> list[str]:
+    source_type, target_type = edges.sides if edges.sides and plan.typed else (None, None)
+    roles = {
+        "source": edges.source,
+        "target": edges.target,
+        "weight": edges.weight,
+        "source_type": source_type,
+        "target_type": target_type,
+        "relation": edges.relation if len(plan.edges) > 1 else None,
+        "relation_column": edges.relation_column,
+        "time_column": edges.time,
+        "exclude": list(edges.exclude) or None,
+        "values": None if edges.values == "both" else edges.values,
+    }
+    lines = _assignments(roles)
+    if edges.columns:
+        lines.append(_comment(f"Features of the ends: {', '.join(edges.columns)}"))
+    for key, values in (("types", edges.types), ("where", edges.where)):
+        if values:
+            lines += ["", f"[edges.{key}]", *_assignments(values)]
+    return lines
 
 
 def _file_keys(table: Table, folder: Path) -> Record:
@@ -161,10 +198,11 @@ def _relative(source: NodeSource, folder: Path) -> str:
 
 def _type_lines(node_table: NodeTable, encoding: Encoding) -> list[str]:
     """Return a line for each feature. It is a comment, unless the user chose that type."""
-    fields = {field.name: field for field in encoding.fields}
+    own_type = node_table.side or node_table.node_type
+    fields = {f.name: f for f in encoding.fields if own_type is None or f.node_type == own_type}
     lines = ["", "[nodes.types]"] if node_table.features else []
     for name, column in node_table.features.items():
-        field = fields[name]
+        field = fields.get(name, Field(name, "unused"))
         (line,) = _assignments({column: node_table.types.get(column, field.kind)})
         if field.description != field.kind:
             line += f"  {_comment(field.description)}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,10 +10,13 @@ import pyarrow.compute as pc
 from dgi.errors import DGIError, few, require_known
 from dgi.features.cells import flags
 from dgi.features.kinds import KINDS
-from dgi.io.graphs import id_checks
-from dgi.io.graphs.options import FileOptions, ReadOptions
+from dgi.graph.edge_rows import PLAIN
+from dgi.io.graphs.edge_planning import find_edge_table, flagged_column, plan_edges
+from dgi.io.graphs.keys import table_name
+from dgi.io.graphs.options import EdgeOptions, FileOptions, ReadOptions
 from dgi.io.graphs.plan import EdgeTable, NodeTable, Notes, ReadPlan
-from dgi.io.graphs.sides import are_two_kinds, id_space, may_be_two_kinds, side_names
+from dgi.io.graphs.sides import id_space, may_be_two_kinds, share_numbers
+from dgi.io.graphs.typed_planning import plan_typed, with_node_types
 from dgi.io.tables import Chunk, Grid, Table, is_matrix, is_network, open_file, read_network, roles
 from dgi.io.tables.files import either_flag, path_of
 from dgi.io.tables.header import find_table
@@ -28,11 +32,16 @@ def plan_reading(options: ReadOptions, stream: bool = False) -> ReadPlan:
     """
     notes = Notes()
     if options.like is not None:
-        directed = options.directed or options.like.directed
-        bipartite = bool(options.bipartite) or options.like.columns.bipartite
-        options = replace(options, directed=directed, bipartite=bipartite)
-    path = path_of(options.edges.source)
-    in_graph_file = path is not None and is_network(path)
+        known = options.like.columns
+        options = replace(
+            options,
+            directed=options.directed or options.like.directed,
+            bipartite=bool(options.bipartite) or known.bipartite,
+            typed=options.typed or known.typed,
+            node_type_column=options.node_type_column or known.node_type_column,
+        )
+    path = path_of(options.edges[0].source)
+    in_graph_file = path is not None and is_network(path) and len(options.edges) == 1
     own_entries = [file for file in options.nodes if in_graph_file and path_of(file.source) == path]
     others = [file for file in options.nodes if not any(file is own for own in own_entries)]
     matrices = tuple(file.source for file in others if is_matrix(file.source))
@@ -40,136 +49,162 @@ def plan_reading(options: ReadOptions, stream: bool = False) -> ReadPlan:
     streamed = stream and not matrices and len(files) + in_graph_file == 1
 
     nodes: list[NodeTable] = []
+    opened: list[Grid | Table]
     if in_graph_file:
         edges, own_nodes = _plan_graph_file(options, own_entries, notes)
         nodes.append(own_nodes)
-        opened = [open_file(file.source, file.dialect, "node") for file in files]
+        opened = _opened(files, "node")
     else:
-        edge_file = open_file(options.edges.source, options.edges.dialect, "edge")
-        opened = [open_file(file.source, file.dialect, "node") for file in files]
-        edges = _plan_edges(edge_file, opened, options, notes)
+        edge_files = _opened(options.edges, "edge")
+        opened = _opened(files, "node")
+        pairs = zip(edge_files, options.edges, strict=True)
+        tables = [
+            (find_edge_table(file, said, opened, options, notes), said) for file, said in pairs
+        ]
+        _require_flagged_columns([table for table, _ in tables], options)
+        if len(tables) > 1:  # two sides make sense of one table only
+            typed = options.typed or _declare_types(tables, options)
+            options = replace(options, typed=typed, bipartite=False)
+        if options.typed:
+            found = [find_table(file, note=notes.info) for file in opened]
+            node_tables = list(zip(found, files, strict=True))
+            opened = [*found]
+            edges, files = plan_typed(tables, node_tables, replace(options, bipartite=False), notes)
+        else:
+            edges = [plan_edges(table, said, options, notes) for table, said in tables]
         for name in options.id_column:
             _require_node_table(opened, name)
+    edges = [_with_relation(table, len(edges)) for table in edges]
     for file, node_file in zip(files, opened, strict=True):
         nodes.append(_plan_nodes(node_file, file, edges, options, streamed, notes))
     for name in () if in_graph_file else options.id_column:
         _tables_with(nodes, name, shared=True)
-    nodes = _with_distinct_names(_with_flags(nodes, options))
+    nodes = _with_flags(nodes, edges, options)
+    if not edges[0].sides:
+        nodes = with_node_types(nodes, edges, options, streamed)
+    nodes = _with_distinct_names(nodes)
     _check_types(nodes, options)
     for node_table in nodes:
         note = f"{node_table.table.path}: ids from {node_table.id!r}"
+        if node_table.type_column:
+            note += f"; types from {node_table.type_column!r}"
         if node_table.labels:
             note += f"; labels, which training never sees, in {few(node_table.labels)}"
         notes.info(note)
     return ReadPlan(
-        edges=edges,
+        edges=tuple(edges),
         nodes=tuple(nodes),
         matrices=matrices,
         directed=options.directed,
         exact_ids=options.exact_ids,
         text_model=options.text_model,
         encoding=None if options.like is None else options.like.encoding,
-        streamed=streamed,
+        streamed=streamed and not nodes[0].type_column,
         notes=tuple(notes),
+        typed=options.typed and not in_graph_file,
+    )
+
+
+def _opened(files: Sequence[EdgeOptions | FileOptions], role: str) -> list[Grid | Table]:
+    """Open the files. Tables in memory, if there are several, are told apart by numbers."""
+    opened = [open_file(file.source, file.dialect, role) for file in files]
+    for number, (file, table) in enumerate(zip(files, opened, strict=True), 1):
+        if len(files) > 1 and path_of(file.source) is None:
+            table.path = Path(f"{role} table {number}")
+    return opened
+
+
+def _require_flagged_columns(tables: Sequence[Table], options: ReadOptions) -> None:
+    """Fail if a flag names a column that no table of edges has."""
+    names = [options.source_column, options.target_column, options.weight_column]
+    for name in (*names, options.relation_column, options.time_column, *options.where):
+        if name is not None and all(roles.find_column(table, name) is None for table in tables):
+            roles.column(tables[0], name)
+
+
+def _declare_types(tables: Sequence[tuple[Table, EdgeOptions]], options: ReadOptions) -> bool:
+    """Tell whether several tables are typed with no flag. Ask if their numbers might collide."""
+    if options.bipartite:
+        raise DGIError("--bipartite is for one table of edges; for several, pass --typed")
+    if all(sum(bool(id_space(name)) for name in table.names) == 2 for table, _ in tables):
+        return True
+    planned = (plan_edges(table, said, options, Notes(quiet=True)) for table, said in tables)
+    for edges in planned if options.bipartite is None else ():
+        numbered = share_numbers(edges.table.head.first(_SAMPLED_IDS).ids(edges.source))
+        if numbered and may_be_two_kinds(edges.source, edges.target):
+            raise DGIError(
+                f"{edges.table.path}: {edges.source!r} and {edges.target!r} seem to be two kinds "
+                "of node; pass --typed to keep kinds apart, or --no-bipartite if a number is the "
+                "same node in every column"
+            )
+    return False
+
+
+def _with_relation(edges: EdgeTable, tables: int) -> EdgeTable:
+    return replace(
+        edges, relation=edges.relation or (table_name(edges.table) if tables > 1 else PLAIN)
     )
 
 
 def _plan_graph_file(
     options: ReadOptions, entries: Sequence[FileOptions], notes: Notes
-) -> tuple[EdgeTable, NodeTable]:
+) -> tuple[list[EdgeTable], NodeTable]:
     """Plan a file such as GraphML, which holds a table of edges and one of nodes."""
-    path = path_of(options.edges.source)
+    (said,) = options.edges
+    path = path_of(said.source)
     assert path is not None
     entry = entries[0] if entries else FileOptions(path)
     named_by = entry.id
     if options.id_column and not options.nodes:
         named_by = options.id_column[0]
     options = replace(options, bipartite=bool(options.bipartite))
-    dialect = options.edges.dialect
-    network = read_network(path, dialect, named_by, bool(options.bipartite), options.directed)
+    network = read_network(path, said.dialect, named_by, bool(options.bipartite), options.directed)
     if network.directed and not options.directed:
         notes.info(f"{path}: its edges have a direction, which only --directed keeps")
-    edges = _plan_edges(network.edges, [], options, notes)
-    entry = replace(
-        entry, id="id", types={**dict.fromkeys(network.drawing, "unused"), **entry.types}
-    )
+    edges = [plan_edges(network.edges, said, options, notes)]
+    drawing: dict[Name, str] = dict.fromkeys(network.drawing, "unused")
+    entry = replace(entry, id="id", types={**drawing, **entry.types})
     nodes = _plan_nodes(network.nodes, entry, edges, options, False, notes)
     return edges, replace(nodes, named_by=network.named_by)
-
-
-def _plan_edges(
-    file: Grid | Table, node_files: Sequence[Grid | Table], options: ReadOptions, notes: Notes
-) -> EdgeTable:
-    known = options.model_columns
-    chosen = (options.source_column, options.target_column, options.weight_column)
-    recalled = (known.source_column, known.target_column, known.weight_column)
-    named = [name for name in (*chosen, *recalled) if name is not None]
-
-    def in_node_files(ids: Collection[str]) -> bool:
-        return any(node_file.mentions(ids) for node_file in node_files)
-
-    table = find_table(file, named, 2, in_node_files if node_files else None, notes.info)
-    if not len(table.head):
-        raise DGIError(f"{table.path} has no edges")
-    source, target, weight = roles.edge_columns(table.head, chosen, recalled, options.unweighted)
-    weights = "no weights" if weight is None else f"weights from {weight!r}"
-    notes.info(f"{table.path}: edges from {source!r} to {target!r}; {weights}")
-    unused = [
-        name
-        for name in table.names
-        if name not in (source, target, weight)
-        and not roles.is_row_number(name)
-        and not roles.is_empty(table.head, name)
-    ]
-    if unused:
-        advice = "; --weight-column names the weights" if weight is None else ""
-        notes.warning(f"{table.path}: columns not used: {few(unused)}{advice}")
-    if not options.exact_ids:
-        id_checks.refuse_split_tuples(table.head, source)
-        id_checks.refuse_lists(table.head, source, target)
-    sides = None
-    if known.bipartite:  # a model keeps its own names for the sides
-        sides = (str(known.source_column), str(known.target_column))
-    elif options.bipartite:
-        sides = side_names(source, target)
-    elif options.bipartite is None and are_two_kinds(table, source, target):
-        sides = side_names(source, target)
-        notes.info(f"{table.path}: two kinds of node, whose ids start with {few(sides)}")
-    in_doubt = options.bipartite is None and not sides and may_be_two_kinds(source, target)
-    return EdgeTable(table, source, target, weight, sides, in_doubt)
 
 
 def _plan_nodes(
     file: Grid | Table,
     said: FileOptions,
-    edges: EdgeTable,
+    all_edges: Sequence[EdgeTable],
     options: ReadOptions,
     streamed: bool,
     notes: Notes,
 ) -> NodeTable:
+    edges = all_edges[0]
     known_id = options.model_columns.id_column
     named = [*options.id_column, *options.label_column, *options.exclude, *options.types]
     named += [*said.labels, *said.exclude, *said.types]
     named += filter(None, [said.id, known_id, edges.source, edges.target])
-    table = find_table(file, named, 1, edges.table.mentions, notes.info)
+
+    def in_edges(ids: Collection[str]) -> bool:
+        return any(other.table.mentions(ids) for other in all_edges)
+
+    table = find_table(file, named, 1, in_edges, notes.info)
     rows = table.head if streamed else table.whole
     if not len(rows):
         raise DGIError(f"{table.path} has no nodes")
     # Node tables are recognised by the ids of the first edges.
-    first_edges = edges.table.head.first(_SAMPLED_IDS)
-    ends = {name: first_edges.ids(name) for name in (edges.source, edges.target)}
+    heads = [other.table.head.first(_SAMPLED_IDS // len(all_edges) + 1) for other in all_edges]
     if said.id is not None:
         id_column = roles.column(table, said.id)
     else:
-        recalled = [known_id, *ends] if edges.sides else [known_id]
-        samples = [*ends.values(), *(edges.prefixed(name, ids) for name, ids in ends.items())]
+        recalled = [known_id, edges.source, edges.target] if edges.sides else [known_id]
+        samples = []
+        for other, head in zip(all_edges, heads, strict=True):
+            samples += [*replace(other, sides=None).ids(head), *other.ids(head)]
         id_column = roles.id_column(rows, options.id_column, recalled, pa.concat_arrays(samples))
-    side = None
-    if said.side is not None:
-        columns = dict(zip([*ends, *(edges.sides or ())], [*ends, *ends], strict=False))
-        side = columns[require_known(f"side of {table.path}:", said.side, columns)]
-    elif edges.sides:
-        side = _side(rows, id_column, edges, ends)
+    side = said.side
+    if edges.sides and not options.typed:
+        side_of = dict(zip((edges.source, edges.target), edges.sides, strict=True))
+        side = _side(rows, id_column, edges, heads[0]) if side is None else side
+        side = side and side_of.get(side, side)
+        require_known(f"side of {table.path}:", side or edges.sides[0], [*side_of, *edges.sides])
 
     def is_feature(name: str) -> bool:
         is_padding = name.startswith("Unnamed: ") and roles.is_empty(rows, name)
@@ -178,22 +213,31 @@ def _plan_nodes(
     features = {name: name for name in filter(is_feature, table.names)}
     types = dict.fromkeys(filter(rows.declares_categories, table.names), "category")
     types |= {roles.column(table, name): kind for name, kind in said.types.items()}
-    labels = tuple(roles.column(table, name) for name in said.labels)
-    exclude = tuple(roles.column(table, name) for name in said.exclude)
-    return NodeTable(table, id_column, side, features, labels, exclude, types)
+    return NodeTable(
+        table,
+        id_column,
+        side if edges.sides else None,
+        features,
+        labels=tuple(roles.column(table, name) for name in said.labels),
+        exclude=tuple(roles.column(table, name) for name in said.exclude),
+        types=types,
+        node_type=said.node_type,
+        type_column=None if said.type_column is None else roles.column(table, said.type_column),
+    )
 
 
-def _side(rows: Chunk, id_column: str, edges: EdgeTable, ends: dict[str, pa.Array]) -> str | None:
+def _side(rows: Chunk, id_column: str, edges: EdgeTable, head: Chunk) -> str | None:
     """Return the end column whose nodes a table lists, or None if its ids say so themselves."""
     ids = rows.ids(id_column)
-    is_source, is_target = (flags(pc.starts_with(ids, edges.prefix(name))) for name in ends)
+    is_source, is_target = (flags(pc.starts_with(ids, f"{side}:")) for side in edges.sides or ())
     if (is_source | is_target).all():
         return None
+    ends = (edges.source, edges.target)
     fitting = [name for name in ends if rows.table.has_header and roles.is_alike(name, id_column)]
     if id_space(id_column):
         fitting = [name for name in ends if id_space(name) == id_space(id_column)]
     if len(fitting) != 1:
-        fitting = [name for name, sample in ends.items() if flags(pc.is_in(sample, ids)).any()]
+        fitting = [name for name in ends if flags(pc.is_in(head.ids(name), ids)).any()]
     if len(fitting) != 1:
         path = rows.table.path
         raise DGIError(
@@ -203,18 +247,27 @@ def _side(rows: Chunk, id_column: str, edges: EdgeTable, ends: dict[str, pa.Arra
     return fitting[0]
 
 
-def _with_flags(nodes: list[NodeTable], options: ReadOptions) -> list[NodeTable]:
-    """Apply the flags that name a column to each table that has it."""
+def _with_flags(
+    nodes: list[NodeTable], edges: Sequence[EdgeTable], options: ReadOptions
+) -> list[NodeTable]:
+    """Apply the flags that name a column to each table of nodes that has it."""
     nodes = list(nodes)
+
+    def tables_with(name: Name) -> list[tuple[int, str]]:
+        of_edges = any(flagged_column(table.table, name, options) for table in edges)
+        if of_edges and all(roles.find_column(node.table, name) is None for node in nodes):
+            return []
+        return _tables_with(nodes, name)
+
     for name in options.exclude:
-        for place, column in _tables_with(nodes, name):
+        for place, column in tables_with(name):
             nodes[place] = replace(nodes[place], exclude=(*nodes[place].exclude, column))
     for name in options.label_column:
-        for place, column in _tables_with(nodes, name):
+        for place, column in tables_with(name):
             labels = dict.fromkeys([*nodes[place].labels, column])
             nodes[place] = replace(nodes[place], labels=tuple(labels))
     for name, kind in options.types.items():
-        for place, column in _tables_with(nodes, name):
+        for place, column in tables_with(name):
             nodes[place] = replace(nodes[place], types={**nodes[place].types, column: kind})
     return nodes
 
@@ -224,7 +277,7 @@ def _with_distinct_names(nodes: list[NodeTable]) -> list[NodeTable]:
     taken: set[str] = set()
     named = []
     for number, node_table in enumerate(nodes, 1):
-        left_out = {*node_table.labels, *node_table.exclude}
+        left_out = {*node_table.labels, *node_table.exclude, node_table.type_column}
         features = {name: name for name in node_table.features if name not in left_out}
         # Positions, and the tags of a JSON map, are names that any two files share by chance.
         by_chance = not node_table.table.has_header or node_table.table.names == ["id", "tags"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -10,18 +11,25 @@ import pyarrow as pa
 
 from dgi.errors import DGIError, few
 from dgi.graph import Edges, Graph, NodeFeatures, edge_matrix
+from dgi.graph.edge_rows import EdgeRows
 from dgi.graph.edges import unequal_entries
 from dgi.io.graphs.converting import sampled_encoding
 from dgi.io.graphs.folder import is_converted, open_folder
 from dgi.io.graphs.loading import describe_features, load
 from dgi.io.graphs.nodes import NodeChunk, labels_of, locating_errors
-from dgi.io.graphs.options import NodeSources, ReadKeywords, ReadOptions, given_keywords
-from dgi.io.graphs.plan import ReadPlan, node_types
+from dgi.io.graphs.options import (
+    EdgeSources,
+    NodeSources,
+    ReadKeywords,
+    ReadOptions,
+    given_keywords,
+    lone_path,
+)
+from dgi.io.graphs.plan import ReadPlan
 from dgi.io.graphs.plan_file import options_for, plan_as_text
 from dgi.io.graphs.planning import plan_reading
 from dgi.io.labels import Labels
-from dgi.io.tables import TableSource
-from dgi.io.tables.files import extension, path_of, unpacked_size
+from dgi.io.tables.files import extension, unpacked_size
 from dgi.memory import require_memory, total_memory
 from dgi.storage.atomic import atomic_write, check_outputs
 from dgi.typing import Floats, Integers, PathLike
@@ -32,31 +40,31 @@ _TOO_LARGE = "stream it into a folder with dgi convert"
 
 
 def read_graph(
-    edges: TableSource, nodes: NodeSources = None, **keywords: Unpack[ReadKeywords]
+    edges: EdgeSources, nodes: NodeSources = None, **keywords: Unpack[ReadKeywords]
 ) -> Graph:
     """Read a graph from files or tables, or map a folder that `convert` wrote.
 
     Args:
-        edges: A table of edges, a graph file such as GraphML, a graph.toml or a folder. A table is
-            a file, a DataFrame or an Arrow table.
+        edges: A table of edges or a list of them, a graph file such as GraphML, a graph.toml or a
+            folder. A table is a file, a DataFrame or an Arrow table.
         nodes: A table, a feature matrix, or a list of them, which are joined by id.
         **keywords: The reading flags of `dgi embed`. `like=model` reads as that model's files were.
     """
-    path = path_of(edges)
+    path = lone_path(edges)
     if path is not None and is_converted(path):
         return _mapped(path, nodes, keywords)
     return _read(options_for(edges, nodes, keywords))[0]
 
 
 def read_labelled(
-    edges: TableSource,
+    edges: EdgeSources,
     nodes: NodeSources = None,
     *,
     exact: bool = False,
     **keywords: Unpack[ReadKeywords],
 ) -> tuple[Graph, Labels | None]:
     """Return the same graph, and the labels in its label columns. `exact` is as in `Labels.of`."""
-    path = path_of(edges)
+    path = lone_path(edges)
     if path is not None and is_converted(path):
         return _mapped(path, nodes, keywords), None
     graph, plan, listed = _read(options_for(edges, nodes, keywords))
@@ -64,7 +72,7 @@ def read_labelled(
 
 
 def inspect(
-    edges: PathLike,
+    edges: PathLike | Sequence[PathLike],
     nodes: NodeSources = None,
     output: PathLike | None = None,
     **keywords: Unpack[ReadKeywords],
@@ -74,14 +82,15 @@ def inspect(
     Counts and the columns' types are comments in it. The text also goes to the file `output`, if
     one is given. Its paths start from that file's folder, or else from the working one.
     """
-    if is_converted(Path(edges)):
-        raise DGIError(f"{edges} is a folder; a converted graph needs no plan")
+    path = lone_path(edges)
+    if path is not None and is_converted(path):
+        raise DGIError(f"{path} is a folder; a converted graph needs no plan")
     options = options_for(edges, nodes, keywords)
     check_outputs(filter(None, [output]), options.paths)
     too_large = any(size > total_memory() for size in _bytes_to_read(options).values())
     plan = plan_reading(options, stream=too_large)
     encoding = sampled_encoding(plan)
-    census = load(plan, lambda nodes: None, lambda ends, weights: None)
+    census = load(plan, lambda nodes: None, lambda rows: None)
     summary = [
         f"{len(census.ids):,} nodes, {census.edge_rows:,} rows of edges and "
         f"{len(encoding.feature_names):,} features.",
@@ -108,12 +117,19 @@ def _read(options: ReadOptions) -> tuple[Graph, ReadPlan, NodeChunk]:
     end_chunks: list[Integers] = []
     weight_chunks: list[Floats] = []
 
-    def take_edges(ends: Integers, weights: Floats | None) -> None:
-        end_chunks.append(ends)
+    kept_rows: list[EdgeRows] = []
+
+    def take_edges(rows: EdgeRows) -> None:
+        end_chunks.append(rows.ends)
+        weights = plan.weights(rows)
         if weights is not None:
             weight_chunks.append(weights)
+        if plan.keeps_rows:
+            kept_rows.append(rows)
         count = sum(chunk.shape[1] for chunk in end_chunks)
-        require_memory(_BYTES_PER_EDGE * count, f"a graph of {count:,} edges or more", _TOO_LARGE)
+        columns = (column for part in kept_rows for column in part.attributes.columns.values())
+        size = _BYTES_PER_EDGE * count + sum(column.cells.nbytes for column in columns)
+        require_memory(size, f"a graph of {count:,} edges or more", _TOO_LARGE)
 
     census = load(plan, node_chunks.append, take_edges)
     (listed,) = node_chunks
@@ -130,7 +146,9 @@ def _read(options: ReadOptions) -> tuple[Graph, ReadPlan, NodeChunk]:
     del adjacency
     featureless = np.arange(count) >= (census.listed or count)
     with locating_errors(plan, listed.rows):
-        nodes = NodeFeatures.from_attributes(listed.attributes, featureless, plan.encoding)
+        nodes = NodeFeatures.from_attributes(
+            listed.attributes, featureless, plan.encoding, census.types
+        )
     describe_features(plan, nodes.encoding, _repeats(ends), unequal, census.notes)
     graph = Graph.from_parts(
         edges,
@@ -138,8 +156,7 @@ def _read(options: ReadOptions) -> tuple[Graph, ReadPlan, NodeChunk]:
         given_ids=census.ids.to_pylist(),
         columns=plan.columns,
         notes=list(census.notes),
-        **node_types(census.ids, plan.columns),
-    )
+    ).with_rows(census.relations, kept_rows)
     return graph, plan, listed
 
 

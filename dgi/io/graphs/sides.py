@@ -23,8 +23,19 @@ _PEOPLE = {
 _THINGS = {"item", "product", "movie", "film", "book", "song", "track", "artist", "article", "sku"}
 _THINGS |= {"paper", "course", "business", "game", "video", "post", "order", "store", "tag"}
 # A column with such a word in its name says what part a node plays, and not what kind it is.
-_PARTS = {word for pair in END_NAMES for word in pair}
-_PARTS |= {"orig", "parent", "child", "left", "right", "first", "second", "other", "prev", "next"}
+_ENDS = {word for pair in END_NAMES for word in pair}
+_PARTS = _ENDS | {
+    "orig",
+    "parent",
+    "child",
+    "left",
+    "right",
+    "first",
+    "second",
+    "other",
+    "prev",
+    "next",
+}
 _PARTS |= {"friend", "neighbor", "neighbour", "follower", "follows", "following", "followed"}
 _PARTS |= {"manager", "buyer", "seller", "winner", "loser", "cites", "cited", "citing"}
 _EMPTY_WORDS = {"id", "ids", "name", "no", "key"}
@@ -35,6 +46,14 @@ def id_space(column: str) -> str | None:
     """Return the kind of node that Neo4j's header gives a column, as in `:START_ID(Actor)`."""
     found = re.search(r":(?:START_|END_)?ID\((.+?)\)", column)
     return found and found[1]
+
+
+def kind_of_thing(column: str) -> str:
+    """Return a column's noun in the singular: account for `from_account` and for `AccountIds`."""
+    words = _words(id_space(column) or column)
+    words = [word for word in words if word not in (_PARTS if len(words) > 1 else _ENDS)]
+    noun = re.sub(r"(?<!mov)ies$", "y", "".join(words))
+    return re.sub(r"(?<=ss|us)es$|(?<![su])s$", "", noun) or "node"
 
 
 def side_names(source: str, target: str) -> tuple[str, str]:
@@ -61,7 +80,7 @@ def are_two_kinds(table: Table, source: str, target: str) -> bool:
 
 def may_be_two_kinds(source: str, target: str) -> bool:
     """Tell whether two columns are named as different things, and not as two parts in one edge."""
-    one, other = _words(source), _words(target)
+    one, other = {*_words(source)}, {*_words(target)}
     if not one or not other or one & other or (one | other) & _PARTS:
         return False
     shorter, longer = sorted([stem(source), stem(target)], key=len)
@@ -73,6 +92,6 @@ def share_numbers(in_both: pa.Array) -> bool:
     return bool(len(in_both) and flags(pc.ascii_is_decimal(in_both)).all())
 
 
-def _words(name: str) -> set[str]:
+def _words(name: str) -> list[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-    return set(re.findall(r"[^\W\d_]+", spaced)) - _EMPTY_WORDS
+    return [word for word in re.findall(r"[^\W\d_]+", spaced) if word not in _EMPTY_WORDS]

@@ -38,6 +38,7 @@ NEVER_ENDS = (
 )
 # What pandas and R call the row numbers that they write before the data.
 _ROW_NUMBERS = re.compile(r"|Unnamed: 0(\.\d+)?")
+_KEY = re.compile(r"(?i:.+[\W_](id|key))|.*[a-z](Id|ID|Key)|.*_ID\(.+\)")
 _NUMBER = re.compile(NUMBER)
 _SAMPLED_ROWS = 10_000
 _END_CANDIDATES = 8
@@ -104,7 +105,7 @@ def weights(chunk: Chunk, name: str) -> Floats:
     """Return the edges' weights, from a column of numbers or of networkx's attributes."""
     with chunk.reading(name) as cells:
         written = cells
-        if _holds_attributes(cells):
+        if holds_attributes(cells):
             found = pc.extract_regex(cells, r"'weight': (?:np\.\w+\()?(?P<w>[^,})]+)")
             written = pc.struct_field(found, "w").fill_null("1")
         advice = "; fix it, choose another --weight-column, or pass --unweighted"
@@ -203,6 +204,11 @@ def holds_edges(table: Table) -> bool | None:
     return False if _called(table.names, TIMES) else None
 
 
+def is_key(name: str) -> bool:
+    """Tell whether a column is named as the id of something, as `order_id` and `raceId` are."""
+    return bool(_KEY.fullmatch(name))
+
+
 def is_neo4j_id(name: str) -> bool:
     """Tell whether a name marks the ids in one of Neo4j's node files, as `code:ID(Actor)` does."""
     return bool(re.search(r":ID(\(.*\))?(\{.*\})?$", name))
@@ -248,7 +254,8 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
-def _holds_attributes(cells: pa.Array) -> bool:
+def holds_attributes(cells: pa.Array) -> bool:
+    """Tell whether the cells are dictionaries, as networkx writes an edge's attributes."""
     return is_text(cells) and bool(len(cells)) and bool(matches(cells[:1], r"\{('.*)?\}")[0])
 
 
@@ -256,7 +263,7 @@ def _networkx_weights(chunk: Chunk) -> str | None:
     """Return the column in which `networkx.write_edgelist` put weights, if there is one."""
     name = chunk.table.names[-1]
     cells = chunk.cells(name)
-    weighted = _holds_attributes(cells) and flags(pc.match_substring(cells, "'weight':")).any()
+    weighted = holds_attributes(cells) and flags(pc.match_substring(cells, "'weight':")).any()
     return name if weighted else None
 
 
@@ -306,6 +313,8 @@ def _ends(first: Chunk, names: Sequence[str]) -> tuple[str, str]:
     if len(usable) == 2:
         return leading
     right = usable[2]
+    if is_key(left) and is_key(middle) and not is_key(right) and all(map(is_number, values[right])):
+        return leading
     if _is_serial(first, left):  # a key of the rows, or else the children in a tree
         if overlap(middle, right) > max(2 * leading_overlap, _ALIKE):
             return middle, right
@@ -352,7 +361,7 @@ def _ending(name: str) -> str:
 def _possible_ids(first: Chunk, name: str) -> set[str]:
     """Return the first rows' values, unless they are dates, measurements or lists."""
     cells = first.cells(name)[:_SAMPLED_ROWS]
-    if is_list(cells) or is_date(cells) or _holds_attributes(cells):
+    if is_list(cells) or is_date(cells) or holds_attributes(cells):
         return set()
     texts = as_text(cells).drop_null().unique()
     measured = matches(texts, NUMBER).all() and matches(texts, r".*[.,]\d*[1-9]\d*").any()

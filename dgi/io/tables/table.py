@@ -170,16 +170,23 @@ class Chunk:
         except CellError as error:
             raise self.table.explain(error, self.start + error.row) from None
 
-    def ids(self, name: str, escaped: bool = True) -> pa.Array:
-        """Return a column as checked ids in text. `escaped` undoes the guard against formulas."""
+    def ids(self, name: str, escaped: bool = True, optional: bool = False) -> pa.Array:
+        """Return a column as checked ids in text. `escaped` undoes the guard against formulas.
+
+        If they are `optional`, a blank is null, and otherwise an error.
+        """
         with self.reading(name) as cells:
             if pa.types.is_floating(cells.type):
                 exact = 2.0 ** (np.finfo(cells.type.to_pandas_dtype()).nmant + 1)
                 rounded = pc.greater(pc.abs(cells.cast(pa.float64())), exact)
                 refuse(cells, rounded, "has lost digits as a float; store ids as text")
             texts = as_text(cells)
-            blank = pc.equal(texts, "").fill_null(True)
-            refuse(cells, blank, "is blank, but must be an id; fill it in or delete the row")
+            blank = pc.is_in(texts, pa.array(["", "\\N", "NULL"] if optional else [""], texts.type))
+            if optional:
+                texts = pc.if_else(blank, None, texts)
+            else:
+                blank = pc.or_(blank, texts.is_null())
+                refuse(cells, blank, "is blank, but must be an id; fill it in or delete the row")
             if not np.frombuffer(texts.buffers()[2] or b"", np.uint8).all():
                 refuse(cells, pc.match_substring(texts, "\0"), "has a NUL, which no id may have")
             return unescape(texts) if escaped else texts
