@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from dgi.estimators.devise import image_vectors as image_vectors
     from dgi.estimators.dgi import DGI as DGI
     from dgi.estimators.information import mutual_information as mutual_information
+    from dgi.estimators.links import LinkPredictor as LinkPredictor
     from dgi.estimators.loading import load as load
     from dgi.estimators.nce import NCE as NCE
     from dgi.estimators.skipgram import SkipGram as SkipGram
@@ -35,6 +36,7 @@ _EXPORTS = {
     "estimators.devise": ["DeViSE", "image_vectors"],
     "estimators.dgi": ["DGI"],
     "estimators.information": ["mutual_information"],
+    "estimators.links": ["LinkPredictor"],
     "estimators.loading": ["load"],
     "estimators.nce": ["NCE"],
     "estimators.skipgram": ["SkipGram"],

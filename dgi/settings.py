@@ -226,6 +226,16 @@ class SkipGramSettings(_FixedLength):
 
 
 @dataclass(frozen=True, kw_only=True)
+class LinkSettings(_FixedLength):
+    """LinkPredictor's settings. With no `temperature`, held-out edges choose it."""
+
+    dim: int = 128
+    temperature: float | None = None
+    relation: str | None = None
+    learning_rate: float = 0.05
+
+
+@dataclass(frozen=True, kw_only=True)
 class NCESettings(_FixedLength):
     """NCE's settings."""
 

@@ -10,7 +10,8 @@ import scipy.sparse as sp
 from dgi.errors import DGIError
 from dgi.evaluate.score import Score, unit_rows
 from dgi.graph import Graph, edge_matrix
-from dgi.typing import Features, Integers
+from dgi.graph.summaries.times import first_times, has_times
+from dgi.typing import Features, Floats, Integers
 
 _SCORED_EDGES = 50_000
 _PAIRS_AT_ONCE = 4096
@@ -27,6 +28,7 @@ class Holdout:
     graph: Graph
     pairs: Integers
     share: float
+    removed: sp.csr_array | None = None  # all the edges that are gone, as an adjacency
 
     def scores(self, vectors: Features) -> list[Score]:
         """Return the ROC AUC and average precision of the cosine between the nodes' `vectors`."""
@@ -44,10 +46,14 @@ class Holdout:
 
     def _dot_scores(self, rows_of: Callable[[Integers], Features]) -> list[Score]:
         """Score the ranking of the pairs by the dot product of their nodes' rows."""
+        chunks = np.array_split(self.pairs, self.pairs.shape[1] // _PAIRS_AT_ONCE + 1, 1)
+        dots = [(rows_of(left) * rows_of(right)).sum(1) for left, right in chunks]
+        return self.ranked(np.concatenate(dots))
+
+    def ranked(self, dots: Floats) -> list[Score]:
+        """Return the same scores for any number for each of `pairs`, where higher is likelier."""
         from sklearn.metrics import average_precision_score, roc_auc_score
 
-        chunks = np.array_split(self.pairs, self.pairs.shape[1] // _PAIRS_AT_ONCE + 1, 1)
-        dots = np.concatenate([(rows_of(left) * rows_of(right)).sum(1) for left, right in chunks])
         edges = len(dots) // 2
         is_edge = np.arange(2 * edges) < edges
 
@@ -64,8 +70,11 @@ class Holdout:
         ]
 
 
-def hold_out(graph: Graph, share: float, seed: int = 0) -> Holdout:
-    """Remove a share of the linked pairs, in both directions, and return them with the rest."""
+def hold_out(graph: Graph, share: float, seed: int = 0, by_time: bool = False) -> Holdout:
+    """Remove a share of the linked pairs, in both directions, and return them with the rest.
+
+    They are random ones or, `by_time`, those that were linked last.
+    """
     if graph.mapped or graph.sizes is not None:
         raise DGIError("edges can be held out of one graph in memory, not of a folder or a list")
     linked = _undirected(graph)
@@ -77,11 +86,24 @@ def hold_out(graph: Graph, share: float, seed: int = 0) -> Holdout:
             f"cannot hold out {share:g} of {ends.shape[1]:,} edges; give a share between 0 and 1 "
             "that takes some and leaves some"
         )
-    held = ends[:, random.permutation(ends.shape[1])[:count]]
-    removed = edge_matrix(np.hstack([held, held[::-1]]), None, graph.num_nodes).tocsr()
-    rest = graph.with_edges(graph.adjacency - graph.adjacency * removed)
+    order = random.permutation(ends.shape[1])
+    if by_time:
+        if not has_times(graph):
+            raise DGIError("the edges have no times; name their column with --time-column")
+        order = random.permutation(
+            order[(-first_times(graph, ends[:, order])).argsort(stable=True)[:count]]
+        )
+    held = ends[:, order[:count]]
+    rest = without_edges(graph, held)
+    removed = (graph.adjacency > 0) != (rest.adjacency > 0)
     held = held[:, :_SCORED_EDGES]
-    return Holdout(rest, np.hstack([held, _non_edges(graph, linked, held, random)]), share)
+    return Holdout(rest, np.hstack([held, _non_edges(graph, linked, held, random)]), share, removed)
+
+
+def without_edges(graph: Graph, pairs: Integers) -> Graph:
+    """Return the graph with no edge between any of `pairs`, [2, pairs], in either direction."""
+    removed = edge_matrix(np.hstack([pairs, pairs[::-1]]), None, graph.num_nodes).tocsr()
+    return graph.with_edges(graph.adjacency - graph.adjacency * removed)
 
 
 def own_edges(graph: Graph) -> Holdout:

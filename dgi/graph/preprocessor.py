@@ -60,6 +60,7 @@ class Preprocessor:
     positions: Positions | None = None
     # For an encoder with no channel for them, positions of this length follow the features.
     position_length: float = 0.0
+    position_forced: bool = False  # whether they were kept whatever the check said
     summaries: Summaries | None = None
     # Those of the fitted graph. A model with no `relations` knows of none, and ignores them.
     node_types: tuple[str, ...] = ()
@@ -88,13 +89,12 @@ class Preprocessor:
                 "no feature tells the nodes apart, so features come from the graph's structure"
             )
         needs_roles = not (featured or valued) or (valued and graph.type_of is None)
+        needs_roles |= structure == "always" and not position_channel  # the default has a channel
         unscaled = cls(
             graph.columns,
             graph.directed,
             graph.nodes.encoding if featured else Encoding(()),
-            Structure(graph.directed, featured, sparse=False)
-            if needs_roles or structure == "always"
-            else None,
+            Structure(graph.directed, featured, sparse=False) if needs_roles else None,
             Scaling(scaling, None, np.empty(0), np.empty(0)),
             summaries=summaries,
             node_types=graph.node_types if graph.type_of is not None else (),
@@ -128,13 +128,16 @@ class Preprocessor:
         walker = Walker(graph, hash_ids(graph))
         check = check_positions(walker, seed)
         score = check.auc
-        if score < _LEAST_AUC and not must_place and len(graph.node_types) == 1:
+        forced = must_place or len(graph.node_types) > 1  # there, features are of some nodes only
+        if score < _LEAST_AUC and not forced:
             log.info("positions predict no held-out edges (AUC %.2f), so they are left out", score)
             return PreparedGraph(preprocessor, graph, fitted, None)
         log.info("giving each node a position; held-out edges have AUC %.2f", score)
         positions = Positions.fit(walker, width, check, seed)
         length = 0 if position_channel else _LENGTH_AS_FEATURES
-        preprocessor = replace(preprocessor, positions=positions, position_length=length)
+        preprocessor = replace(
+            preprocessor, positions=positions, position_length=length, position_forced=forced
+        )
         return PreparedGraph(preprocessor, graph, fitted, positions.known(walker.hashes))
 
     @classmethod
@@ -206,6 +209,7 @@ class Preprocessor:
             "scaling": self.scaling.kind,
             "useful_features": self.useful_features,
             "position_length": self.position_length,
+            "position_forced": self.position_forced,
             "feature_owners": self.scaling.owners,
             "summaries": None if self.summaries is None else self.summaries.to_json(),
             "node_types": self.node_types,
@@ -248,6 +252,7 @@ class Preprocessor:
             record["useful_features"],
             part(Positions, "positions"),
             record["position_length"],
+            record["position_forced"],
             None if record["summaries"] is None else Summaries.from_json(record["summaries"]),
             tuple(record["node_types"]),
             tuple(record["relations"]),

@@ -36,7 +36,7 @@ _RATIO_BESIDE_SUMMARIES = 3.0
 _RATIO_BESIDE_MANY = 0.7
 _RATIO_BESIDE_AGREEING = 0.55
 _FEW_AND_MANY_FEATURES = (100, 500)
-_LEAST_RATIO_IF_ASKED = 0.5  # and across types, where features are of some nodes only
+_LEAST_FORCED_RATIO = 0.5
 
 
 @dataclass(frozen=True)
@@ -319,10 +319,7 @@ def _position_ratio(preprocessor: Preprocessor, agreed: float) -> float:
     if preprocessor.useful_features <= summaries:  # those agree along an edge whatever it means
         agreed = 0
     ratio = float(unsupported + agreed * (supported - unsupported))
-    is_asked = preprocessor.structure is not None and not summaries
-    return (
-        max(ratio, _LEAST_RATIO_IF_ASKED) if is_asked or len(preprocessor.node_types) > 1 else ratio
-    )
+    return max(ratio, _LEAST_FORCED_RATIO) if preprocessor.position_forced else ratio
 
 
 def _measured_nodes(source: GraphSource) -> Integers:

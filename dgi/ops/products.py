@@ -61,12 +61,12 @@ def _one_dnn(left: Tensor, right: Tensor) -> Tensor:
 def top_k(queries: Tensor, keys: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """Return each query's `k` largest dot products with `keys`, and their rows, as [queries, k]."""
     blocks = queries.split(max(_SCORES_AT_ONCE // len(keys), _LEAST_QUERIES))
-    found = [_largest(matmul(block, keys.T), k) for block in blocks]
+    found = [largest(matmul(block, keys.T), k) for block in blocks]
     values, rows = zip(*found, strict=True)
     return torch.cat(values), torch.cat(rows)
 
 
-def _largest(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
+def largest(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """Return `scores.topk(k)`. It lies in the `k` runs with the highest maxima, found cheaply."""
     runs = scores.shape[1] // _RUN
     if runs < 4 * k:

@@ -45,6 +45,7 @@ def from_format_1(record: Record) -> Record:
         "useful_features": 0,
         "positions": None,
         "position_length": 0,
+        "position_forced": False,
         "feature_owners": None,
         "summaries": None,
         "node_types": [],

@@ -129,7 +129,11 @@ def test_a_list_with_no_features_gets_roles_alone():
 
 
 def test_structure_beside_the_tables_features(nodes, reloaded):
-    model = reloaded(DGI(structure="always", **SMALL).fit(graph := read_graph(chain(), nodes[:30])))
+    model = reloaded(
+        DGI(encoder="gcn", structure="always", **SMALL).fit(
+            graph := read_graph(chain(), nodes[:30])
+        )
+    )
     table = as_array(model.preprocessor_.apply(graph).graph.features)
     bare = Structure(directed=False, beside=False, sparse=False).apply(graph)
     assert_allclose(table[:, -6:], bare.features)

@@ -1,0 +1,3 @@
+"""Predicting and recommending links."""
+
+from dgi.estimators.links.estimator import LinkPredictor
