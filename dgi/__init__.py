@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING
 from dgi.errors import DGIError as DGIError
 
 if TYPE_CHECKING:
+    from dgi.answers.classes import classify as classify
+    from dgi.answers.clusters import cluster as cluster
+    from dgi.answers.outliers import outliers as outliers
     from dgi.embeddings import Embeddings as Embeddings
     from dgi.estimators.cpc import CPC as CPC
     from dgi.estimators.devise import DeViSE as DeViSE
@@ -30,6 +33,9 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "answers.classes": ["classify"],
+    "answers.clusters": ["cluster"],
+    "answers.outliers": ["outliers"],
     "embeddings": ["Embeddings"],
     "errors": ["DGIError"],
     "estimators.cpc": ["CPC"],

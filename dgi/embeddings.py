@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from dgi.errors import DGIError, few
 from dgi.graph import GraphLike, as_graph
-from dgi.ids import rows_named
+from dgi.ids import as_names, rows_named
+from dgi.matrices import unit_length
 from dgi.storage.exports import write_embeddings
 from dgi.storage.origin import Origin
 from dgi.typing import Integers, PathLike, Vectors
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
     from torch_geometric.data import Data, HeteroData
+
+Nearest = list[tuple[str, float]]
+
+_COSINES_AT_ONCE = 1 << 23
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +58,7 @@ class Embeddings:
 
     def __getitem__(self, id: object) -> Vectors:
         """Return the vector of one id, [dim], or those of a list of ids, [ids, dim]."""
-        if isinstance(id, Iterable) and not isinstance(id, str | tuple):  # a tuple may be a node
+        if _is_several(id):
             return self.select(id).vectors
         if id not in self:
             raise UnknownIdError(f"there is no vector for {str(id)!r}")
@@ -78,21 +83,52 @@ class Embeddings:
         rows = rows_named(self._row_of, ids, "there is no vector for")
         return replace(self, ids=[self.ids[row] for row in rows], vectors=self.vectors[rows])
 
-    def similar(self, id: object, k: int = 10) -> list[tuple[str, float]]:
-        """Return the `k` other ids that are nearest by cosine, each with it, the nearest first."""
+    def of_type(self, node_type: str) -> Embeddings:
+        """Return the vectors whose ids read "type:id", as a typed or bipartite graph's do."""
+        rows = self._rows_of_type(node_type)
+        return replace(self, ids=[self.ids[row] for row in rows], vectors=self.vectors[rows])
+
+    def unit(self) -> Embeddings:
+        """Return the vectors scaled to length 1."""
+        return replace(self, vectors=unit_length(self.vectors))
+
+    @overload
+    def similar(  # type: ignore[overload-overlap]
+        self, id: list[Any], k: int = 10, node_type: str | None = None
+    ) -> dict[str, Nearest]: ...
+    @overload
+    def similar(self, id: object, k: int = 10, node_type: str | None = None) -> Nearest: ...
+    def similar(
+        self, id: object, k: int = 10, node_type: str | None = None
+    ) -> Nearest | dict[str, Nearest]:
+        """Return the `k` other ids that are nearest by cosine, each with it, the nearest first.
+
+        For a list of ids, it returns that for each, by id. `node_type` is the type to search in.
+        """
         if k < 1:
             raise DGIError(f"k must be at least 1, not {k}")
-        if str(id) not in self.ids:  # one scan is faster than building the index
-            examples = few(self.ids, 3)
-            raise DGIError(f"there is no vector for {str(id)!r}; the ids are like {examples}")
-        query = self.ids.index(str(id))
+        if not _is_several(id):
+            return self.similar([id], k, node_type)[str(id)]
+        queries = [*map(self._row_or_examples, as_names(id))]
         lengths = np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors))
-        scale = lengths * lengths[query]
-        cosines = (self.vectors @ self.vectors[query]) / np.where(scale > 0, scale, 1)
-        cosines[query] = -np.inf
-        k = min(k, len(cosines) - 1)
-        nearest = sorted(np.argpartition(-cosines, k)[:k], key=lambda row: (-cosines[row], row))
-        return [(self.ids[row], float(cosines[row])) for row in nearest]
+        inverses = 1 / np.where(lengths > 0, lengths, 1)
+        barred = np.full(len(self), 0 if node_type is None else -np.inf, np.float32)
+        if node_type is not None:
+            barred[self._rows_of_type(node_type)] = 0
+        k = min(k, len(self) - 1)
+        nearest = {}
+        for chunk in np.array_split(queries, len(queries) * len(self) // _COSINES_AT_ONCE + 1):
+            table = (
+                unit_length(self.vectors[chunk.astype(int)]) @ self.vectors.T * inverses + barred
+            )
+            for query, cosines in zip(chunk, table, strict=True):
+                cosines[query] = -np.inf
+                rows = np.argpartition(-cosines, k)[:k]
+                rows = rows[np.lexsort((rows, -cosines[rows]))]
+                nearest[self.ids[query]] = [
+                    (self.ids[row], float(cosines[row])) for row in rows if cosines[row] > -np.inf
+                ]
+        return nearest
 
     def to_pandas(self) -> pd.DataFrame:
         """Return a DataFrame with the index `id` and the columns `dim_0`, `dim_1` and so on."""
@@ -135,9 +171,27 @@ class Embeddings:
         x = torch.from_numpy(self.select(graph.ids).vectors)
         return Data(x, edges.edge_index, edge_weight=edges.edge_weight, ids=list(graph.ids))
 
+    def _row_or_examples(self, name: str) -> int:
+        if name not in self:
+            raise DGIError(f"there is no vector for {name!r}; the ids are like {few(self.ids, 3)}")
+        return self._row_of[name]
+
+    def _rows_of_type(self, node_type: str) -> Integers:
+        rows = np.flatnonzero([name.startswith(f"{node_type}:") for name in self.ids])
+        if not len(rows):
+            raise DGIError(
+                f"no id starts with '{node_type}:', as with --typed or --bipartite; "
+                f"the ids are like {few(self.ids, 3)}"
+            )
+        return rows
+
     @cached_property
     def _row_of(self) -> Mapping[str, int]:
         return {name: row for row, name in enumerate(self.ids)}
+
+
+def _is_several(id: object) -> TypeGuard[Iterable[object]]:
+    return isinstance(id, Iterable) and not isinstance(id, str | tuple)  # a tuple may be a node
 
 
 class UnknownIdError(DGIError, KeyError):

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
 from dgi.errors import DGIError
-from dgi.typing import Features
+from dgi.typing import Features, Vectors
 
 # Features with a smaller share of non-zeros multiply faster as sparse, as measured on the CPU.
 SPARSE_BELOW = 0.4
@@ -38,6 +38,12 @@ def as_array(matrix: ArrayLike | sp.sparray) -> NDArray[Any]:
     """Return a dense or sparse matrix as a dense array."""
     sparse: Any = matrix
     return np.asarray(sparse.toarray() if sp.issparse(matrix) else matrix)
+
+
+def unit_length(vectors: Vectors) -> Vectors:
+    """Return dense rows scaled to length 1. A row of zeros stays as it is."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
 
 
 def stacked(matrices: Sequence[Features]) -> Features:

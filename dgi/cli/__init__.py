@@ -11,12 +11,14 @@ from pathlib import Path
 import typer
 
 from dgi import __version__
+from dgi.cli.answers import classify, cluster, outliers
 from dgi.cli.convert import convert
 from dgi.cli.cpc import cpc
 from dgi.cli.devise import devise
 from dgi.cli.embed import embed
 from dgi.cli.evaluate import evaluate, similar
 from dgi.cli.inspect import inspect
+from dgi.cli.links import links
 from dgi.cli.options import is_leader
 from dgi.cli.run import demo, run
 from dgi.errors import DGIError
@@ -30,7 +32,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, inspect, embed, evaluate, convert, cpc, run):
+for command in (
+    demo,
+    inspect,
+    embed,
+    links,
+    classify,
+    cluster,
+    outliers,
+    evaluate,
+    convert,
+    cpc,
+    run,
+):
     app.command()(command)
 app.command(context_settings={"ignore_unknown_options": True})(similar)  # an id may be -5
 app.add_typer(devise, name="devise")

@@ -129,12 +129,10 @@ def predict(
     from dgi import io
     from dgi.estimators.devise.backbones import Nodes
     from dgi.estimators.devise.labels import labels_of
-    from dgi.storage.rankings import is_parquet
 
     if output:
-        is_parquet(output)  # refuses any other kind of file
         others = [labels, candidates, vectors, descriptions, hierarchy, *(nodes or [])]
-        options.check_files(output, inputs=[model_file, inputs, *others])
+        options.check_table(output, inputs=[model_file, inputs, *others])
     model = options.loaded(model_file, dgi.DeViSE, given(device=device))
     graph = graph or bool(nodes) or isinstance(model.backbone_, Nodes)
     items, answers, texts = _read(inputs, labels, descriptions, nodes, graph, model, reading)

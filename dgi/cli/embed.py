@@ -35,6 +35,7 @@ def embed(
         Path | None, Option(help="Use this model; it trains only with --steps.")
     ] = None,
     only: Annotated[Path | None, Option(help="Embed only these ids, one on each line.")] = None,
+    unit: Annotated[bool, Option("--unit", help="Scale each vector to length 1.")] = False,
     report: Annotated[Path | None, Option(help="Write an HTML page on how well it worked.")] = None,
     holdout_edges: Annotated[
         float | None, Option(help="Train without this share of the edges, and predict them.")
@@ -94,7 +95,7 @@ def embed(
     else:
         source = model.fit_graph(graph, checkpoint, resume)
     options.save(model, save)
-    model.export(source, output, ids)
+    model.export(source, output, ids, unit=unit)
 
     links = None
     if holdout:

@@ -7,23 +7,18 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, echo
 
-from dgi.cli.options import Json
+from dgi.cli import options
+from dgi.cli.options import EmbeddingsFile, Json, printable
 from dgi.cli.reading import DIALECT, EDGES, take_dialect, with_reading
 from dgi.errors import DGIError
-
-EmbeddingsFile = Annotated[Path, Argument(help="In any format that dgi embed writes.")]
 
 
 @with_reading(EDGES | DIALECT)
 def evaluate(
     embeddings: EmbeddingsFile,
     labels: Annotated[Path | None, Option(help="A table of ids and labels.")] = None,
-    label_column: Annotated[
-        list[str] | None, Option(help="Classes or tags; repeat it for columns of yes and no.")
-    ] = None,
-    id_column: Annotated[
-        str | None, Option(help="Of the labels. Default: id, or the first.")
-    ] = None,
+    label_column: options.LabelColumns = None,
+    id_column: options.LabelIdColumn = None,
     split: Annotated[
         Path | None, Option(help="A table of ids, each with train, validation or test.")
     ] = None,
@@ -59,12 +54,7 @@ def evaluate(
         labelled = io.read_labels(
             labels, label_column, id_column=id_column, ids=vectors.ids, **dialect
         )
-        if label_column and vectors.origin is None:
-            echo(
-                f"{embeddings} does not say which columns were features, as .parquet and .npz from "
-                "dgi do; if the labels were one, these scores mean nothing",
-                err=True,
-            )
+        options.warn_of_unknown_features(embeddings, vectors, label_column)
     if edges:
         dialect = {} if is_converted(edges) or is_plan_file(edges) else dialects.keywords([edges])
         graph = io.read_graph(edges, **reading, **dialect)
@@ -90,17 +80,31 @@ def evaluate(
 
 def similar(
     embeddings: EmbeddingsFile,
-    id: Annotated[str, Argument(help="A node.")],
+    ids: Annotated[list[str] | None, Argument(help="One node or several.")] = None,
     k: Annotated[int, Option("-k", "--k", help="How many to list.")] = 10,
+    only: Annotated[Path | None, Option(help="More ids, one on each line.")] = None,
+    node_type: options.NodeType = None,
+    output: Annotated[Path | None, options.TABLE] = None,
     as_json: Json = False,
 ) -> None:
-    """List the nodes nearest to one, with their cosines."""
-    from dgi.io import read_embeddings
+    """List the nodes nearest to one, or to each of several, with their cosines."""
+    if not (ids or only):
+        raise DGIError("name a node, or a file of them with --only")
+    options.check_table(output, inputs=[embeddings, only])
+    from dgi.io import read_embeddings, read_ids
 
-    nearest = read_embeddings(embeddings).similar(id, k)
-    if as_json:
-        echo(json.dumps(dict(nearest)))
-        return
-    for name, cosine in nearest:
-        # An id must neither break its line nor steer the terminal.
-        echo(f"{name if name.isprintable() else repr(name)}\t{cosine:.4f}")
+    ids = [*(ids or []), *(read_ids(only) if only else [])]
+    nearest = read_embeddings(embeddings).similar(ids, k, node_type)
+    several = bool(only) or len(ids) > 1
+    rows = [(query, *found) for query in nearest for found in nearest[query]]
+    if output:
+        import pandas as pd
+
+        options.write(pd.DataFrame(rows, columns=["id", "similar", "cosine"]), output)
+    elif as_json:
+        by_id = {query: dict(found) for query, found in nearest.items()}
+        echo(json.dumps(by_id if several else by_id[ids[0]]))
+    else:
+        for query, name, cosine in rows:
+            line = f"{printable(name)}\t{cosine:.4f}"
+            echo(f"{printable(query)}\t{line}" if several else line)

@@ -10,6 +10,9 @@ from typer import Argument, Option, echo
 from dgi.errors import DGIError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from dgi.embeddings import Embeddings
     from dgi.estimators.base import Estimator
 
 EstimatorT = TypeVar("EstimatorT", bound="Estimator[Any, Any]")
@@ -23,6 +26,15 @@ OUTPUT = Option(
     "--output",
     help="The embeddings: .parquet, .npz, .csv, .tsv, .txt (word2vec) or .projector.tsv.",
 )
+TABLE = Option("-o", "--output", help="The results: .csv, .tsv, .parquet or .npz.")
+EmbeddingsFile = Annotated[Path, Argument(help="In any format that dgi embed writes.")]
+NodeType = Annotated[
+    str | None, Option(help="Only the nodes whose ids read TYPE:id.", metavar="TYPE")
+]
+LabelColumns = Annotated[
+    list[str] | None, Option(help="Classes or tags; repeat it for columns of yes and no.")
+]
+LabelIdColumn = Annotated[str | None, Option(help="Of the labels. Default: id, or the first.")]
 Edges = Annotated[
     list[Path],
     Argument(help="Tables of edges, or one graph file, graph.toml or converted folder."),
@@ -66,6 +78,15 @@ def check_export(output: Path, *others: Path | None, inputs: list[Path | None]) 
     check_files(*export_paths(output), *others, inputs=inputs)
 
 
+def check_table(output: Path | None, *others: Path | None, inputs: list[Path | None]) -> None:
+    """Do as `check_files` does, and refuse an `output` whose name is not a table's."""
+    from dgi.storage.tables import table_format
+
+    if output:
+        table_format(output)
+    check_files(output, *others, inputs=inputs)
+
+
 def check_files(*outputs: Path | None, inputs: list[Path | None]) -> None:
     """Refuse, before any training, outputs that could not be written after it."""
     from dgi.io.graphs.plan_file import input_files
@@ -85,6 +106,29 @@ def loaded(path: Path, wanted: type[EstimatorT], run_options: dict[str, Any]) ->
             f"{path} holds a {model.kind} model, and this command takes a {wanted.kind} one"
         )
     return model
+
+
+def write(table: "pd.DataFrame", path: Path) -> None:
+    """Write a table of results, and say so."""
+    from dgi.storage.tables import write_table
+
+    write_table(path, table)
+    echo(f"wrote {len(table):,} rows to {path}", err=True)
+
+
+def printable(text: str) -> str:
+    """Return a user's text so that it neither breaks its line nor steers the terminal."""
+    return text if text.isprintable() else repr(text)
+
+
+def warn_of_unknown_features(path: Path, vectors: "Embeddings", columns: list[str] | None) -> None:
+    """Say so if nobody can tell whether the labels in `columns` were among the features."""
+    if columns and vectors.origin is None:
+        echo(
+            f"{path} does not say which columns were features, as .parquet and .npz from "
+            "dgi do; if the labels were one, these scores mean nothing",
+            err=True,
+        )
 
 
 def save(model: "Estimator[Any, Any]", path: Path | None) -> None:

@@ -13,6 +13,7 @@ from dgi.embeddings import Embeddings
 from dgi.errors import DGIError, require_known
 from dgi.estimators.base import Estimator, ModelT, SettingsT
 from dgi.isolation import isolated
+from dgi.matrices import unit_length
 from dgi.memory import require_memory
 from dgi.storage.exports import write_embeddings
 from dgi.storage.model_file import fingerprint
@@ -71,11 +72,17 @@ class Embedder(Estimator[SettingsT, ModelT], Generic[SettingsT, ModelT, InputT])
         level: str | None = None,
         *,
         representation: str | None = None,
+        unit: bool = False,
     ) -> None:
-        """Do as `embed(...).save(path)` does, but write the vectors a chunk at a time."""
+        """Do as `embed(...).save(path)` does, but write the vectors a chunk at a time.
+
+        With `unit`, each has length 1, so that its inner products are cosines.
+        """
         self._require_fitted()
         scratch = Path(path).resolve().parent
         names, dim, chunks = self._chunks(data, ids, level, representation, scratch)
+        if unit:
+            chunks = map(unit_length, chunks)
         if self.workers.leads:
             write_embeddings(path, names, dim, chunks, self.origin())
             log.info("wrote %s vectors of dim %d to %s", f"{len(names):,}", dim, path)

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from dgi.errors import DGIError
+from dgi.evaluate.recommending import Links
 from dgi.evaluate.score import Score, unit_rows
 from dgi.graph import Graph, edge_matrix
 from dgi.graph.summaries.times import first_times, has_times
@@ -70,16 +71,20 @@ class Holdout:
         ]
 
 
-def hold_out(graph: Graph, share: float, seed: int = 0, by_time: bool = False) -> Holdout:
+def hold_out(
+    graph: Graph, share: float, seed: int = 0, by_time: bool = False, relation: str | None = None
+) -> Holdout:
     """Remove a share of the linked pairs, in both directions, and return them with the rest.
 
-    They are random ones or, `by_time`, those that were linked last.
+    They are random ones or, `by_time`, those that were linked last. With `relation`, they are a
+    share of the pairs that it links.
     """
     if graph.mapped or graph.sizes is not None:
         raise DGIError("edges can be held out of one graph in memory, not of a folder or a list")
     linked = _undirected(graph)
     random = np.random.default_rng(seed)
-    ends = np.stack(sp.triu(linked).coords).astype(np.int64)
+    eligible = linked if relation is None else Links.of(graph, relation).both_ways
+    ends = np.stack(sp.triu(eligible).coords).astype(np.int64)
     count = round(share * ends.shape[1]) if 0 < share < 1 else 0
     if not 0 < count < ends.shape[1]:
         raise DGIError(
@@ -97,6 +102,8 @@ def hold_out(graph: Graph, share: float, seed: int = 0, by_time: bool = False) -
     rest = without_edges(graph, held)
     removed = (graph.adjacency > 0) != (rest.adjacency > 0)
     held = held[:, :_SCORED_EDGES]
+    if graph.directed:  # each pair runs as its edge does
+        held = np.where(graph.adjacency[tuple(held)] > 0, held, held[::-1])
     return Holdout(rest, np.hstack([held, _non_edges(graph, linked, held, random)]), share, removed)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,10 +19,14 @@ from dgi.graph.relations import by_relation
 from dgi.ops.products import largest
 from dgi.typing import Flags, Floats, Integers
 
+if TYPE_CHECKING:
+    from dgi.evaluate.links import Holdout
+
 # Takes some sources, and returns a new table with their score for each of some targets.
 Scorer = Callable[[Integers, Integers], Tensor]
 
 _SCORES_AT_ONCE = 1 << 23
+_PAIRS_AT_ONCE = 512
 _SCORED_SOURCES = 5000
 
 
@@ -116,6 +121,17 @@ class Links:
             reached = reached @ self._shares
         return torch.from_numpy(reached[:, targets].toarray())
 
+    def paths_between(self, pairs: Integers) -> Floats:
+        """Return the same score for each of `pairs`, [2, pairs]."""
+        last_steps = self._shares.T.tocsr()
+        scores = []
+        for sources, targets in np.array_split(pairs, pairs.shape[1] // _PAIRS_AT_ONCE + 1, 1):
+            near = self.both_ways[sources]
+            if not self.joins.diagonal().any():
+                near = near @ self._shares
+            scores.append((near * last_steps[targets]).sum(1))
+        return np.concatenate(scores)
+
     def allocation(self, sources: Integers) -> sp.csr_array:
         """Return the resource-allocation index: the sum of 1 / degree over shared neighbours."""
         return self.both_ways[sources] @ self._shares
@@ -129,6 +145,33 @@ class Links:
     def _shares(self) -> sp.csr_array:
         inverses = 1 / self.both_ways.sum(1).clip(min=1)
         return sp.csr_array(sp.diags_array(inverses) @ self.both_ways, dtype=np.float32)
+
+
+def compare_recommendations(
+    holdout: Holdout,
+    scorer: Scorer,
+    score_pairs: Callable[[Integers], Floats],
+    k: int,
+    relation: str | None = None,
+) -> dict[str, dict[str, Score]]:
+    """Return recall, NDCG and AUC by name, each for a model and for two simple rules."""
+    links = Links.of(holdout.graph, relation)
+    assert holdout.removed is not None
+    # An undirected pair is scored from its source's side.
+    pairs = holdout.pairs
+    pairs = np.where(links.joins[tuple(links.types[pairs])], pairs, pairs[::-1])
+    neighbourhood = "shared neighbours" if links.joins.diagonal().any() else "paths of three edges"
+    sides = {
+        "dgi": (scorer, score_pairs(pairs)),
+        "popularity": (links.popularity, links.degrees[0, pairs[0]] * links.degrees[1, pairs[1]]),
+        neighbourhood: (links.paths, links.paths_between(pairs)),
+    }
+    table: dict[str, dict[str, Score]] = {}
+    for side, (ranker, of_pairs) in sides.items():
+        scores = recommendation_scores(links, ranker, holdout.removed, k)
+        for score in (*scores, holdout.ranked(of_pairs)[0]):
+            table.setdefault(score.name, {})[side] = score
+    return table
 
 
 def recommendation_scores(links: Links, scorer: Scorer, held: sp.csr_array, k: int) -> list[Score]:

@@ -1,4 +1,4 @@
-"""L2-penalised logistic regressions on tall dense tables, where scikit-learn's is slow."""
+"""L2-penalised logistic regressions on dense tables, where scikit-learn's is slow."""
 
 from collections.abc import Callable, Sequence
 
@@ -25,11 +25,11 @@ def solve(
     centre = x.mean(0)
     penalties = 1 / torch.tensor(strengths)[:, None, None]
     x = pad(x - centre, (0, 1), value=1)
-    values, axes = torch.linalg.eigh(matmul(x[:, :-1].T, x[:, :-1]).double())
+    values, axes = _main_axes(x[:, :-1])
     curvatures = curvature * values.float().clamp(min=0) + penalties
     scales = pad(curvatures, (0, 1), value=curvature * len(x)).rsqrt()
     axes = torch.block_diag(axes.float(), torch.ones(1, 1))
-    coordinates = torch.zeros(len(strengths), outputs, x.shape[1], requires_grad=True)
+    coordinates = torch.zeros(len(strengths), outputs, axes.shape[1], requires_grad=True)
     optimiser = torch.optim.LBFGS(
         [coordinates], max_iter=_ITERATIONS, line_search_fn="strong_wolfe"
     )
@@ -45,6 +45,15 @@ def solve(
     optimiser.step(total)
     found = (coordinates.detach() * scales) @ axes.T
     return [_uncentred(weights[:, :-1], weights[:, -1], centre) for weights in found]
+
+
+def _main_axes(x: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the rows' energy along each axis, and the axes, [columns, axes]."""
+    if len(x) < x.shape[1]:  # the penalty keeps the weights in the span of the rows
+        _, lengths, axes = torch.linalg.svd(x.double(), full_matrices=False)
+        return lengths.square(), axes.T
+    values, axes = torch.linalg.eigh(matmul(x.T, x).double())
+    return values, axes
 
 
 def _uncentred(weights: Tensor, bias: Tensor, centre: Tensor) -> Map:

@@ -45,13 +45,8 @@ def score_embeddings(
         raise DGIError("a split needs labels")
     if clusters is not None and clusters < 2:
         raise DGIError(f"clusters must be at least 2, not {clusters}")
-    if labels is not None and embeddings.origin is not None:
-        leaked = leaked_by_name(labels.columns, embeddings.origin.features)
-        if leaked:
-            raise DGIError(
-                f"the labels in {few(leaked)} were among these vectors' features, so any score "
-                f"would mislead; embed again with --label-column {leaked[0]!r}"
-            )
+    if labels is not None:
+        refuse_leaked(embeddings, labels)
     edges = None if graph is None else edge_rows(as_graph(graph), embeddings)
     scores = []
     if labels is not None:
@@ -68,6 +63,17 @@ def score_embeddings(
     else:
         scores += cluster_scores(embeddings.vectors, None, clusters)
     return scores + geometry_scores(embeddings.vectors, edges)
+
+
+def refuse_leaked(embeddings: Embeddings, labels: Labels) -> None:
+    """Fail if the labels' column was one of those that the vectors were made from."""
+    features = embeddings.origin.features if embeddings.origin else ()
+    leaked = leaked_by_name(labels.columns, features)
+    if leaked:
+        raise DGIError(
+            f"the labels in {few(leaked)} were among these vectors' features, so any score "
+            f"would mislead; embed again with --label-column {leaked[0]!r}"
+        )
 
 
 def matched(embeddings: Embeddings, ids: Sequence[str], what: str) -> Integers:

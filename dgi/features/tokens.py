@@ -26,8 +26,11 @@ class Tokens(NamedTuple):
     rows: Integers
 
 
-def tokens(cells: pa.Array, kind: str) -> Tokens:
-    """Return the tokens of a column of the kind "category", "tags" or "text"."""
+def tokens(cells: pa.Array, kind: str, spelled: bool = False) -> Tokens:
+    """Return the tokens of a column of the kind "category", "tags" or "text".
+
+    With `spelled`, a category or tag reads as it was first written, and not in lower case.
+    """
     if kind == "text":
         return _filled(*_flattened(pc.ascii_split_whitespace(_spaced(as_text(cells, "NFKC")))))
     if kind == "tags":
@@ -38,7 +41,8 @@ def tokens(cells: pa.Array, kind: str) -> Tokens:
     texts = _without_point_zero(texts)
     # "Paris." is paris, but the genotypes AA, Aa and aa differ.
     plain = pc.utf8_rtrim(pc.utf8_lower(as_text(texts, "NFKC")), ".")
-    return _filled(pc.if_else(pc.greater(pc.utf8_length(plain), 2), plain, texts), rows)
+    folded = pc.if_else(pc.greater(pc.utf8_length(plain), 2), plain, texts)
+    return _filled(texts.take(pc.index_in(folded, folded)) if spelled else folded, rows)
 
 
 def exact_tokens(cells: pa.Array) -> Tokens:

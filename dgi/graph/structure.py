@@ -18,7 +18,15 @@ from dgi.typing import Features
 
 log = logging.getLogger(__name__)
 
-_ROLES = 6
+_ROLE_NAMES = (
+    "degree",
+    "neighbours' mean degree",
+    "spread of neighbours' degrees",
+    "neighbours' least degree",
+    "neighbours' largest degree",
+    "degree beside its neighbours'",
+)
+_ROLES = len(_ROLE_NAMES)
 _REMEMBERED_IDS = 512
 _FEW_IN_COMMON = 0.05
 _BYTES_PER_SKETCHED_EDGE = 120
@@ -50,6 +58,13 @@ class Structure:
     def width(self) -> int:
         """The number of features that it adds."""
         return (_ROLES + self.buckets) * (2 if self.directed else 1)
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        """What each role's feature says, by its name."""
+        directions = (" (in)", " (out)") if self.directed else ("",)
+        roles = (name + direction for direction in directions for name in _ROLE_NAMES)
+        return {f"structure[{number}]": name for number, name in enumerate(roles)}
 
     def apply(self, graph: Graph) -> Graph:
         """Return `graph` with these features, after its own or in their place."""

@@ -158,13 +158,13 @@ def _label_tokens(name: str, column: Column) -> Tokens:
     if kind in ("number", "boolean"):  # among these, NA is no class
         cells = without_blanks(cells)
     if kind != "tags" and not is_list(cells):
-        return tokens(cells, "category")
-    tags = tokens(cells, "tags")
+        return tokens(cells, "category", spelled=True)
+    tags = tokens(cells, "tags", spelled=True)
     if is_list(cells) or column.kind or matches(as_text(cells), r".*[|;\[{].*").any():
         return tags
     # As in "Austin, TX", commas that every label has equally often are part of it.
     _, tags_per_row = np.unique(tags.rows, return_counts=True)
-    return tags if np.ptp(tags_per_row) else tokens(cells, "category")
+    return tags if np.ptp(tags_per_row) else tokens(cells, "category", spelled=True)
 
 
 def _with_side(listed: list[str], key: str, ids: Sequence[str]) -> list[str]:

@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dgi.errors import DGIError
+from dgi.graph.graph import GraphColumns
+from dgi.ids import as_names, rows_named
 from dgi.io.tables import Dialect, TableSource, open_file, roles
 from dgi.io.tables.files import path_of
 from dgi.io.tables.header import find_table
-
-if TYPE_CHECKING:
-    from dgi.graph.preprocessor import Preprocessor
+from dgi.typing import Integers
 
 PairSource: TypeAlias = "TableSource | Sequence[Sequence[object]] | NDArray[Any]"
+Known: TypeAlias = Sequence[str] | Mapping[str, int]  # a graph's ids, or the row of each
 
 
-def read_pairs(
-    source: PairSource, known: Container[str], like: Preprocessor
-) -> tuple[list[str], list[str]]:
-    """Return the sources' and the targets' ids. In a typed graph, they may leave their type out.
+def source_rows(ids: Iterable[object], known: Known, columns: GraphColumns) -> Integers:
+    """Return the rows of these nodes. In a typed graph, sources may leave their type out."""
+    return _rows(as_names(ids), columns.source_column, _index(known))
 
-    Of a table, the columns are those of the model's edges, or else the first two.
+
+def pair_rows(source: PairSource, known: Known, columns: GraphColumns) -> Integers:
+    """Return the rows of the sources and targets, [2, pairs]. Ids may leave their type out.
+
+    Of a table, the columns are those of the graph's edges, or else the first two.
     """
-    columns = like.columns
+    known = _index(known)
     names = (columns.source_column, columns.target_column)
     if (
         path_of(source) is None
@@ -38,7 +42,7 @@ def read_pairs(
             raise DGIError(f"pairs must have shape [pairs, 2], not {list(cells.shape)}")
         ends = [[*map(str, end)] for end in cells.reshape(-1, 2).T]
     else:
-        named = [*filter(None, names), *like.node_types]
+        named = [*filter(None, names), "source", "target"]
         table = find_table(
             open_file(source, Dialect(), "pair"), named, 2, lambda ids: any(i in known for i in ids)
         )
@@ -49,14 +53,17 @@ def read_pairs(
         source_column, target_column = chosen if all(chosen) else first
         ends = [table.whole.ids(str(name)).to_pylist() for name in (source_column, target_column)]
         names = names if columns.bipartite else (source_column, target_column)
-    sources, targets = (with_type(end, name, known) for end, name in zip(ends, names, strict=True))
-    return sources, targets
+    return np.stack([_rows(end, name, known) for end, name in zip(ends, names, strict=True)])
 
 
-def with_type(ids: Sequence[str], node_type: str | None, known: Container[str]) -> list[str]:
-    """Return the ids, each as "type:id" if only that is a node's."""
+def _index(known: Known) -> Mapping[str, int]:
+    return known if isinstance(known, Mapping) else {name: row for row, name in enumerate(known)}
+
+
+def _rows(ids: Sequence[str], node_type: str | None, known: Mapping[str, int]) -> Integers:
     typed = (f"{node_type}:{name}" for name in ids)
-    return [
+    names = [
         full if name not in known and full in known else name
         for name, full in zip(ids, typed, strict=True)
     ]
+    return np.array(rows_named(known, names, "the graph has no node"), np.int64)

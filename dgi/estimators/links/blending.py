@@ -10,17 +10,21 @@ from torch.nn.functional import softplus
 
 from dgi.estimators.links.signals import Ranker, Signals
 from dgi.evaluate.score import sample
-from dgi.typing import Flags, Integers
+from dgi.typing import Flags, Floats, Integers
 
-_SOURCES = 3000
-_HARD_RIVALS = 60
-_RANDOM_RIVALS = 40
+_SCORED_EDGES = 4000
+_POPULARITY_WEIGHTS = (0.5, 0.75, 1.0)
+# Each round adds the targets that the last weights rank highest, as those are easiest to overlook.
+_ROUNDS = 3
+_HARD_RIVALS = 30
+_RANDOM_RIVALS = 30
 _STRANGERS = 8
-_SOURCES_AT_ONCE = 32
-# Pulls the weights toward those of the formula, as much as so many edges pull them elsewhere.
-_PRIOR = 0.05
-_PAIR_WEIGHT = 10.0
-_RANK_OFFSET = 5.0
+_PAIRS_AT_ONCE = 4096
+# A true target gains half as much at this rank as at the top.
+_TOP = 10.0
+# Of telling edges from random pairs, beside ranking: within one type, and across two.
+_PAIR_WEIGHTS = (10.0, 0.3)
+_PRIOR = 0.2  # on the squared change of the weights, beside one edge's loss
 
 
 class Blend(NamedTuple):
@@ -28,23 +32,13 @@ class Blend(NamedTuple):
 
     weights: Tensor
     source_weights: Tensor  # of the logarithm of the degree, of having none, and of a constant
-    loss: float = 0.0
 
 
-class Contest(NamedTuple):
-    """The signals of held-out edges beside those of their sources' other possible targets."""
-
-    true: Tensor  # [edges, signals], followed by the source's
-    gaps: Tensor  # [edges, rivals, signals]: a rival's less the edge's. The hardest come first
-    counts: Tensor  # [edges, rivals]: how many targets each rival stands for
-    strangers: Tensor  # as `true`, of uniformly random pairs that are not linked
-
-
-def by_formula(signals: Signals, temperature: float) -> Blend:
+def by_formula(signals: Signals, temperature: float, popularity: float = 1) -> Blend:
     """Return the log-odds as InfoNCE has them: cosine / temperature + log degree."""
     weights = torch.zeros(signals.count)
     weights[0] = 1 / temperature
-    weights[len(signals.widths) + (signals.recent is not None)] = 1
+    weights[signals.cosines] = popularity
     return Blend(weights, torch.tensor([1.0, 0, 0]))
 
 
@@ -54,86 +48,127 @@ def source_signals(signals: Signals, sources: Integers) -> Tensor:
     return torch.stack([degrees.log1p(), (degrees == 0).float(), torch.ones_like(degrees)], 1)
 
 
-def contest(signals: Signals, held: Integers, start: Blend) -> Contest:
-    """Gather rivals for the edges `held`, [2, edges]. `start` tells which are hard."""
-    links = signals.links
-    random = np.random.default_rng(0)
-    sources, targets = held[:, sample(held.shape[1], _SOURCES, 0)]
-    hard, _ = links.top(Ranker(signals, start.weights), sources, _HARD_RIVALS)
-    drawn = np.zeros((len(sources), _RANDOM_RIVALS), int)
-    strange = np.zeros((2, len(sources), _STRANGERS), int)
-    pool_sizes = np.zeros((len(sources), 1))
-    for node_type in np.unique(links.types[sources]):
-        own = links.types[sources] == node_type
-        pool = links.targets_of(node_type)
-        drawn[own] = random.choice(pool, (own.sum(), _RANDOM_RIVALS))
-        for end, nodes in enumerate((np.flatnonzero(links.types == node_type), pool)):
-            strange[end, own] = random.choice(nodes, (own.sum(), _STRANGERS))
-        pool_sizes[own] = len(pool)
-    answers = sp.csr_array((np.ones(held.shape[1], bool), tuple(held)), links.edges.shape)
+class HeldOut:
+    """Edges, [2, edges], that the `signals` were made without."""
 
-    def is_edge(starts: Integers, ends: Integers) -> Flags:
-        return np.asarray((links.edges + answers)[starts, ends] | (starts == ends))
+    def __init__(self, signals: Signals, edges: Integers) -> None:
+        self.signals = signals
+        links = signals.links
+        answers = sp.csr_array((np.ones(edges.shape[1], bool), tuple(edges)), links.edges.shape)
+        self._linked = links.edges + answers
+        self.sources, self.targets = edges[:, sample(edges.shape[1], _SCORED_EDGES, 0)]
+        # Recommendations are judged by the user, and a busy one has more edges here.
+        shares = 1 / (links.degrees[0, self.sources] + 1) ** (0 if signals.has_paths else 0.7)
+        self._shares = torch.from_numpy(shares / shares.sum()).float()
 
-    rivals = np.hstack([hard, drawn]).clip(min=0)
-    counts = np.hstack([hard >= 0, np.repeat(pool_sizes / _RANDOM_RIVALS, _RANDOM_RIVALS, 1)])
-    counts[:, _HARD_RIVALS:] *= (drawn[:, :, None] != hard[:, None]).all(2)
-    counts *= ~is_edge(sources.repeat(rivals.shape[1]), rivals.ravel()).reshape(rivals.shape)
-    table = _signals_of(signals, sources, np.c_[targets, rivals])
-    strange = strange.reshape(2, -1)
-    one, other = strange[:, ~is_edge(*strange)]
-    return Contest(
-        torch.cat([table[:, 0], source_signals(signals, sources)], 1),
-        table[:, 1:] - table[:, :1],
-        torch.from_numpy(counts).float(),
-        torch.cat(
-            [_signals_of(signals, one, other[:, None])[:, 0], source_signals(signals, one)], 1
-        ),
-    )
+    def best_formula(self, temperature: float) -> tuple[float, Blend]:
+        """Return the formula with the best weight of popularity, after its gain."""
+        blends = (by_formula(self.signals, temperature, weight) for weight in _POPULARITY_WEIGHTS)
+        return max(((self._ranked(blend)[0], blend) for blend in blends), key=lambda pair: pair[0])
 
+    def best_blend(self, start: Blend, paths: bool = True) -> Blend:
+        """Return weights that rank the true targets high, and tell edges from random pairs."""
+        true = self._of_pairs(self.sources, self.targets)
+        strangers, drawn, pool_sizes = self._random_pairs()
+        free = torch.ones(self.signals.count + 3)
+        free[-4] = paths or not self.signals.has_paths
+        gain, hard = self._ranked(start)
+        tried = []
+        blend = start
+        for number in range(_ROUNDS):
+            gaps, counts = self._rivals(true, hard, drawn, pool_sizes)
+            if not number:  # only the source's terms change, which no ranking depends on
+                only_own = free * (torch.arange(len(free)) >= self.signals.count)
+                tried.append((gain, self._minimise(start, only_own, true, strangers, gaps, counts)))
+            blend = self._minimise(start, free, true, strangers, gaps, counts)
+            gain, harder = self._ranked(blend)
+            tried.append((gain, blend))
+            hard = np.hstack([hard, harder])
+        return blend if self.signals.has_paths else max(tried, key=lambda pair: pair[0])[1]
 
-def fitted_blend(signals: Signals, found: Contest, start: Blend, paths: bool = True) -> Blend:
-    """Return the weights that rank the true targets highest, and tell edges from random pairs."""
-    mask = torch.ones(signals.count)
-    mask[-1] = paths or not signals.has_paths
-    # Without direction or sides, a pair has one score whichever node comes first.
-    is_symmetric = signals.has_paths and not signals.links.directed
-    popularity = len(signals.widths) + (signals.recent is not None)
-    change = torch.zeros(signals.count + 3, requires_grad=True)
+    def _ranked(self, blend: Blend) -> tuple[float, Integers]:
+        """Return the true targets' mean gain, and each source's best targets."""
+        ranker = Ranker(self.signals, blend.weights)
+        best, _ = self.signals.links.top(ranker, self.sources, _HARD_RIVALS)
+        gains = (best == self.targets[:, None]) @ (_TOP / (np.arange(_HARD_RIVALS) + _TOP))
+        return float(gains @ self._shares.numpy()), best
 
-    def blend() -> Blend:
-        weights = (start.weights + change[:-3]) * mask
-        own = start.source_weights + change[-3:]
-        return Blend(
-            weights, torch.cat([weights[popularity:][:2], own[2:]]) if is_symmetric else own
-        )
+    def _random_pairs(self) -> tuple[Tensor, Integers, Floats]:
+        """Return unlinked pairs' signals; and for each source some targets, of how many."""
+        links = self.signals.links
+        random = np.random.default_rng(0)
+        count = len(self.sources)
+        strangers = np.zeros((2, count, _STRANGERS), int)
+        drawn = np.zeros((count, _RANDOM_RIVALS), int)
+        pool_sizes = np.zeros((count, 1))
+        for node_type in np.unique(links.types[self.sources]):
+            own = links.types[self.sources] == node_type
+            pool = links.targets_of(node_type)
+            drawn[own] = random.choice(pool, (own.sum(), _RANDOM_RIVALS))
+            pool_sizes[own] = len(pool)
+            for end, nodes in enumerate((np.flatnonzero(links.types == node_type), pool)):
+                strangers[end, own] = random.choice(nodes, (own.sum(), _STRANGERS))
+        pairs = strangers.reshape(2, -1)
+        return self._of_pairs(*pairs[:, ~self._is_edge(*pairs)]), drawn, pool_sizes
 
-    def loss() -> Tensor:
-        weights, source_weights, _ = blend()
-        ranks = (found.counts * (found.gaps @ weights).sigmoid()).sum(1)
-        both = torch.cat([weights, source_weights])
-        pairs = softplus(-found.true @ both).mean() + softplus(found.strangers @ both).sum() / max(
-            len(found.strangers), 1
-        )
-        prior = _PRIOR * change[:-1].square().sum() / len(ranks)
-        return (ranks + _RANK_OFFSET).log().mean() + _PAIR_WEIGHT * pairs + prior
+    def _rivals(
+        self, true: Tensor, hard: Integers, drawn: Integers, pool_sizes: Floats
+    ) -> tuple[Tensor, Tensor]:
+        """Return each rival's signals less its edge's, and how many targets it stands for."""
+        hard = np.sort(hard)
+        is_new = (hard >= 0) & (np.diff(hard, prepend=-1) > 0)
+        is_easy = (drawn[:, :, None] != hard[:, None]).all(2)
+        counts = np.hstack([is_new, is_easy * pool_sizes / _RANDOM_RIVALS])
+        rivals = np.hstack([hard.clip(min=0), drawn])
+        starts = self.sources.repeat(rivals.shape[1])
+        counts *= ~self._is_edge(starts, rivals.ravel()).reshape(rivals.shape)
+        table = self._signals_of(self.sources, rivals)
+        return table - true[:, None, :-3], torch.from_numpy(counts).float()
 
-    optimiser = torch.optim.LBFGS([change], max_iter=100, line_search_fn="strong_wolfe")
+    def _minimise(
+        self,
+        start: Blend,
+        free: Tensor,
+        true: Tensor,
+        strangers: Tensor,
+        gaps: Tensor,
+        counts: Tensor,
+    ) -> Blend:
+        signals = self.signals
+        change = torch.zeros(len(free), requires_grad=True)
+        optimiser = torch.optim.LBFGS([change], max_iter=60, line_search_fn="strong_wolfe")
 
-    def step() -> Tensor:
-        optimiser.zero_grad()
-        value = loss()
-        value.backward()
-        return value
+        def blend() -> Blend:
+            weights, own = (torch.cat(start) + free * change).split([signals.count, 3])
+            if signals.has_paths and not signals.links.directed:  # either node may come first
+                own = torch.cat([weights[signals.cosines :][:2], own[2:]])
+            return Blend(weights, own)
 
-    optimiser.step(step)
-    with torch.no_grad():
-        return blend()._replace(loss=float(loss()))
+        def loss() -> Tensor:
+            optimiser.zero_grad()
+            weights = torch.cat(blend())
+            ranks = (counts * (gaps @ weights[:-3]).sigmoid()).sum(1)
+            missed = softplus(-true @ weights).mean()
+            fooled = softplus(strangers @ weights).sum() / max(len(strangers), 1)
+            total = (ranks + _TOP).log() @ self._shares
+            total += _PAIR_WEIGHTS[not signals.has_paths] * (missed + fooled)
+            total += _PRIOR * change[:-1].square().sum() / len(ranks)
+            total.backward()
+            return total
 
+        optimiser.step(loss)
+        return Blend(*(weights.detach() for weights in blend()))
 
-def _signals_of(signals: Signals, sources: Integers, targets: Integers) -> Tensor:
-    size = max(_SOURCES_AT_ONCE * (1 + _HARD_RIVALS + _RANDOM_RIVALS) // targets.shape[1], 1)
-    starts = range(0, len(sources), size)
-    return torch.cat(
-        [signals.of_pairs(sources[n : n + size], targets[n : n + size]) for n in starts]
-    )
+    def _is_edge(self, sources: Integers, targets: Integers) -> Flags:
+        return np.asarray(self._linked[sources, targets] | (sources == targets))
+
+    def _of_pairs(self, sources: Integers, targets: Integers) -> Tensor:
+        """Return the signals of these pairs, followed by their sources'."""
+        table = self._signals_of(sources, targets[:, None])[:, 0]
+        return torch.cat([table, source_signals(self.signals, sources)], 1)
+
+    def _signals_of(self, sources: Integers, targets: Integers) -> Tensor:
+        size = max(_PAIRS_AT_ONCE // targets.shape[1], 1)
+        spans = (slice(start, start + size) for start in range(0, len(sources), size))
+        tables = [self.signals.of_pairs(sources[span], targets[span]) for span in spans]
+        return torch.cat([torch.empty(0, targets.shape[1], self.signals.count), *tables])

@@ -26,8 +26,7 @@ from dgi.estimators.loading import restored
 from dgi.evaluate.recommending import Links
 from dgi.graph import GraphLike, as_graph
 from dgi.graph.preprocessor import Preprocessor
-from dgi.ids import index_of, rows_named
-from dgi.io.pairs import PairSource, read_pairs
+from dgi.io.pairs import PairSource, pair_rows, source_rows
 from dgi.isolation import isolated
 from dgi.memory import require_memory
 from dgi.methods.links import LinkInfomax
@@ -115,7 +114,9 @@ class LinkPredictor(Estimator[LinkSettings, LinkInfomax], kind="LinkPredictor"):
         if not isinstance(k, Integral) or k < 1:
             raise DGIError(f"k must be a whole number from 1, not {k!r}")
         links = self._signals.links
-        sources = links.sources if ids is None else self._rows(ids)
+        sources = links.sources
+        if ids is not None:
+            sources = source_rows(ids, self._index, self.preprocessor_.columns)
         k = min(k, len(self.ids_))
         require_memory(_BYTES_PER_RESULT * k * len(sources), "listing these links", "lower k")
         nodes, scores = links.top(self.scorer(), sources, k)
@@ -132,10 +133,7 @@ class LinkPredictor(Estimator[LinkSettings, LinkInfomax], kind="LinkPredictor"):
     def score(self, pairs: PairSource) -> Vectors:
         """Return the log-odds of a link against a random pair, for each row of two ids."""
         self._require_fitted()
-        sources, targets = (
-            self._rows(end) for end in read_pairs(pairs, self._index, self.preprocessor_)
-        )
-        return self.score_rows(np.stack([sources, targets]))
+        return self.score_rows(pair_rows(pairs, self._index, self.preprocessor_.columns))
 
     def score_rows(self, pairs: Integers) -> Vectors:
         """Do as `score` does, for row numbers of the graph, [2, pairs]."""
@@ -173,12 +171,9 @@ class LinkPredictor(Estimator[LinkSettings, LinkInfomax], kind="LinkPredictor"):
     def _serve(self, ids: Sequence[str], signals: Signals) -> None:
         self.ids_ = ids
         self._names = np.array(ids, object)
-        self._index = index_of(list(ids))
+        self._index = {name: row for row, name in enumerate(ids)}
         self._signals = signals
         self._ranker = Ranker(signals, self._blend.weights)
-
-    def _rows(self, ids: Ids) -> Integers:
-        return np.array(rows_named(self._index, ids, "the graph has no node"), np.int64)
 
     def _source_terms(self, sources: Integers) -> Tensor:
         return source_signals(self._signals, sources) @ self._blend.source_weights

@@ -11,7 +11,7 @@ from torch.nn.functional import normalize
 
 from dgi.errors import DGIError
 from dgi.estimators.dgi import DGI
-from dgi.estimators.links.blending import Blend, by_formula, contest, fitted_blend
+from dgi.estimators.links.blending import Blend, HeldOut, by_formula
 from dgi.estimators.links.signals import Signals, normalised_adjacency, with_cold_nodes
 from dgi.evaluate.links import without_edges
 from dgi.evaluate.recommending import Links
@@ -37,7 +37,7 @@ _LATEST_SHARE = 0.2  # of a source's edges, where they have times
 _GROUP = 512
 _STEPS_PER_EPOCH = 24
 _LEAST_BATCH = 4096
-_EPOCHS = 4
+_EPOCHS = 6
 _LEAST_STEPS = 40
 _START_SIZE = 0.1
 # From so many nodes on, the embedder is half as wide, since its width is most of a ranking's cost.
@@ -71,16 +71,14 @@ class Fitting:
         signals = self._signals(
             rest, rest_links, source, channels, self.model.table, has_times(graph)
         )
-        blend = without_paths = by_formula(signals, temperature)
         if not held.size:
+            blend = by_formula(signals, temperature)
             return signals, blend, blend.weights
 
-        found = contest(signals, held, blend)
-        blend = without_paths = fitted_blend(signals, found, blend)
-        if signals.has_paths:
-            without_paths = fitted_blend(
-                signals, found, by_formula(signals, temperature), paths=False
-            )
+        held_out = HeldOut(signals, held)
+        _, start = held_out.best_formula(temperature)
+        blend = held_out.best_blend(start)
+        without_paths = held_out.best_blend(start, paths=False) if signals.has_paths else blend
         log.info("chose the temperature %g and weighed the signals on held-out edges", temperature)
         if graph.num_edges - rest.num_edges > _NEGLIGIBLE_SHARE * graph.num_edges:
             source, channels = self._embed(graph)
@@ -115,15 +113,14 @@ class Fitting:
         self, source: GraphSource, links: Links, channels: dict[str, Tensor], held: Integers
     ) -> float:
         """Return the temperature whose short, narrow run ranks the held-out edges best."""
-        losses = {}
+        gains = {}
         for temperature in _TEMPERATURES if held.size else ():
             short = replace(self.settings, temperature=temperature, dim=min(self.settings.dim, 64))
             with quietly():
                 self._fit_table(source, links, channels, short, share=0.5)
             signals = self._signals(source.graph, links, source, {}, self.model.table, False)
-            start = by_formula(signals, temperature)
-            losses[temperature] = fitted_blend(signals, contest(signals, held, start), start).loss
-        return min(losses, key=losses.__getitem__, default=_TEMPERATURES[-1])
+            gains[temperature], _ = HeldOut(signals, held).best_formula(temperature)
+        return max(gains, key=gains.__getitem__, default=_TEMPERATURES[-1])
 
     def _fit_table(
         self,
@@ -187,7 +184,7 @@ def _held_out(graph: Graph, links: Links, seed: int) -> Integers:
         pairs = pairs[:, (pairs[0] < pairs[1]) | ~links.joins[tuple(links.types[pairs[::-1]])]]
     count = min(int(_HELD_OUT_SHARE * pairs.shape[1]), _MOST_HELD_OUT)
     random = np.random.default_rng(seed)
-    chances: Floats = random.random(size=pairs.shape[1])
+    chances: Floats = np.asarray(random.random(pairs.shape[1]))
     if has_times(graph):
         order = np.lexsort((chances, -first_times(graph, pairs), pairs[0]))
         pairs = pairs[:, order]

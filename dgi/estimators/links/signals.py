@@ -66,11 +66,14 @@ class Signals:
         return bool(self.links.joins.diagonal().any())
 
     @property
+    def cosines(self) -> int:
+        """The number of signals that are cosines."""
+        return len(self.widths) + (self.recent is not None)
+
+    @property
     def count(self) -> int:
         """The number of signals."""
-        return (
-            len(self.widths) + (self.recent is not None) + self.popularity.shape[1] + self.has_paths
-        )
+        return self.cosines + self.popularity.shape[1] + self.has_paths
 
     def of_pairs(self, sources: Integers, targets: Integers) -> Tensor:
         """Return the signals of each source with each of its own `targets`, [sources, targets].
@@ -102,8 +105,7 @@ class Signals:
 
     def target_terms(self, weights: Tensor) -> Tensor:
         """Return the weighted sum of each node's measures of popularity, [nodes]."""
-        start = len(self.widths) + (self.recent is not None)
-        return self.popularity @ weights[start : start + self.popularity.shape[1]]
+        return self.popularity @ weights[self.cosines :][: self.popularity.shape[1]]
 
 
 class Ranker:

@@ -20,7 +20,7 @@ def first_times(graph: Graph, pairs: Integers) -> Floats:
 
     A pair with no time gets the earliest of all.
     """
-    keys = [np.zeros(1, np.int64)]  # a self-loop, so that there is always one
+    keys: list[Integers] = [np.zeros(1, np.int64)]  # a self-loop, so that there is always one
     times = [np.full(1, np.nan)]
     for rows in graph.edge_rows:
         if rows.time and len(rows.relations):
