@@ -15,6 +15,7 @@ from dgi.matrices import as_array
 from dgi.typing import Features, Floats, Integers
 
 _NEIGHBOURS_WEIGHT = 1.5
+_CLEAR_AGREEMENT = 0.75  # the mean cosine over its spread, from which that weight is full
 _FAR = 2.0  # from this distance on, a node is unlike everyone, and so its neighbours too
 _NAMED_COLUMNS = 3
 _WORTH_NAMING = 0.5  # of the largest deviation
@@ -94,7 +95,7 @@ class _Largest(NamedTuple):
         columns = np.take_along_axis(self.columns, order, 1).tolist()
         counts = (self.sizes >= _WORTH_NAMING * self.sizes.max(1, keepdims=True)).sum(1)
         return [
-            ", ".join(names[column] for column in own[:count])
+            ", ".join(dict.fromkeys(names[column] for column in own[:count]))
             for own, count in zip(columns, counts, strict=True)
         ]
 
@@ -128,7 +129,7 @@ def _judged(
         positions = prepared.placement[rows]
         cosines = np.einsum("ij,ij->i", positions, neighbours.mean(positions))
         unlike = ["where its edges lead"] * len(rows)
-    disagreement = _NEIGHBOURS_WEIGHT * _disagreement(cosines, neighbours.counts)
+    disagreement = _disagreement(cosines, neighbours.counts)
 
     local = (disagreement > distance.clip(min=0)) & (distance < _FAR)
     reasons = [
@@ -157,13 +158,17 @@ def _disagreement(cosines: Floats, counts: Floats) -> Floats:
     linked = counts > 0
     if not linked.any() or cosines[linked].std() < 1e-6:
         return np.zeros(len(counts))
-    standard = (cosines[linked].mean() - cosines) / cosines[linked].std()
-    return np.asarray(standard * np.log1p(counts) / np.log1p(np.median(counts[linked])))
+    mean = cosines[linked].mean()
+    spread = cosines[linked].std()
+    # Where neighbours are seldom alike, it is nothing odd to be unlike them.
+    weight = _NEIGHBOURS_WEIGHT * np.clip(mean / spread / _CLEAR_AGREEMENT, 0, 1)
+    evidence = np.log1p(counts) / np.log1p(np.median(counts[linked]))
+    return np.asarray(weight * evidence * (mean - cosines) / spread)
 
 
 def _names(prepared: PreparedGraph) -> list[str]:
     nodes = prepared.graph.nodes
     names = nodes.names or [f"column {number}" for number in range(nodes.values.shape[1])]
-    structure = prepared.preprocessor.structure
-    meanings = {} if structure is None else structure.meanings
+    parts = filter(None, (prepared.preprocessor.structure, prepared.preprocessor.summaries))
+    meanings = {name: meaning for part in parts for name, meaning in part.meanings.items()}
     return [meanings.get(name, name) for name in names]

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from dgi.errors import require_known
+from dgi.evaluate import allocation
 from dgi.evaluate.score import Score, sample
 from dgi.graph import Graph
 from dgi.graph.relations import by_relation
@@ -116,25 +117,26 @@ class Links:
 
     def paths(self, sources: Integers, targets: Integers) -> Tensor:
         """Score by shared neighbours or, across types, by paths of three edges. Hubs count less."""
-        reached = self.allocation(sources)
-        if not self.joins.diagonal().any():
-            reached = reached @ self._shares
+        if self.has_paths:
+            return torch.from_numpy(allocation.with_all(self.both_ways, sources, targets))
+        reached = self.both_ways[sources] @ self._shares @ self._shares
         return torch.from_numpy(reached[:, targets].toarray())
 
     def paths_between(self, pairs: Integers) -> Floats:
         """Return the same score for each of `pairs`, [2, pairs]."""
+        if self.has_paths:
+            return allocation.with_own(self.both_ways, pairs[0], pairs[1, :, None])[:, 0]
         last_steps = self._shares.T.tocsr()
-        scores = []
-        for sources, targets in np.array_split(pairs, pairs.shape[1] // _PAIRS_AT_ONCE + 1, 1):
-            near = self.both_ways[sources]
-            if not self.joins.diagonal().any():
-                near = near @ self._shares
-            scores.append((near * last_steps[targets]).sum(1))
+        scores = [
+            (self.both_ways[sources] @ self._shares * last_steps[targets]).sum(1)
+            for sources, targets in np.array_split(pairs, pairs.shape[1] // _PAIRS_AT_ONCE + 1, 1)
+        ]
         return np.concatenate(scores)
 
-    def allocation(self, sources: Integers) -> sp.csr_array:
-        """Return the resource-allocation index: the sum of 1 / degree over shared neighbours."""
-        return self.both_ways[sources] @ self._shares
+    @property
+    def has_paths(self) -> bool:
+        """Whether linked nodes can share neighbours, as they cannot across two sides."""
+        return bool(self.joins.diagonal().any())
 
     @cached_property
     def both_ways(self) -> sp.csr_array:
@@ -160,7 +162,7 @@ def compare_recommendations(
     # An undirected pair is scored from its source's side.
     pairs = holdout.pairs
     pairs = np.where(links.joins[tuple(links.types[pairs])], pairs, pairs[::-1])
-    neighbourhood = "shared neighbours" if links.joins.diagonal().any() else "paths of three edges"
+    neighbourhood = "shared neighbours" if links.has_paths else "paths of three edges"
     sides = {
         "dgi": (scorer, score_pairs(pairs)),
         "popularity": (links.popularity, links.degrees[0, pairs[0]] * links.degrees[1, pairs[1]]),

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -123,6 +125,7 @@ def test_outlier_scores_follow_the_formula_for_dense_and_sparse_features(graph):
     cosines = (graph.adjacency * (units @ units.T)).sum(1) / degrees.clip(min=1)
     standard = (cosines[degrees > 0].mean() - cosines) / cosines[degrees > 0].std()
     weights = np.log1p(degrees) / np.log1p(np.median(degrees[degrees > 0]))
+    weights *= np.clip(cosines[degrees > 0].mean() / cosines[degrees > 0].std() / 0.75, 0, 1)
     expected = np.log(squares / squares.mean() + 1e-3) + 1.5 * weights * standard
     for features in (x, sp.csr_array(x * 1000)):
         scores = dgi.outliers(dgi.Graph(graph.adjacency, features)).set_index("id").score
@@ -135,6 +138,13 @@ def test_in_a_bare_edge_list_a_node_that_links_at_random_stands_out_with_any_see
     graph = dgi.read_graph(pd.concat([edges, stray]))
     for seed in range(2):
         assert "stray" in dgi.outliers(graph, seed=seed).id[:3].tolist()
+
+
+def test_an_account_that_gathers_large_transfers_comes_first():
+    transfers = Path(__file__).parents[2] / "datasets/bank/transfers.csv"
+    first = dgi.outliers(dgi.read_graph(transfers, directed=True)).iloc[0]
+    assert first.id == "acct-37"
+    assert "amount of incoming edges" in first.reason
 
 
 def test_a_user_is_compared_with_the_users_of_the_same_items():

@@ -149,3 +149,13 @@ def test_recall_ndcg_and_path_scores_against_naive_formulas():
             gains.append(found / sum(1 / np.log2(rank + 2) for rank in range(min(len(wanted), 5))))
     scores = recommendation_scores(links, links.paths, holdout.removed, 5)
     assert_allclose([score.mean for score in scores], 100 * np.mean([recalls, gains], 1))
+
+
+def test_the_allocation_index_against_its_formula(graph):
+    links = Links.of(graph)
+    edges = graph.adjacency.toarray()
+    index = edges @ (edges / edges.sum(1, keepdims=True).clip(min=1))
+    sources, targets = np.array([5, 2, 2, 40]), np.array([1, 7, 30, 59])
+    assert_allclose(links.paths(sources, targets), index[sources][:, targets], atol=1e-6)
+    pairs = np.indices(index.shape).reshape(2, -1)
+    assert_allclose(links.paths_between(pairs), index.ravel(), atol=1e-6)

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from dgi.evaluate import allocation
 from dgi.evaluate.recommending import Links
 from dgi.evaluate.score import sample
 from dgi.features import Encoding
@@ -62,8 +63,8 @@ class Signals:
 
     @property
     def has_paths(self) -> bool:
-        """Whether linked nodes can share neighbours, as they cannot across two sides."""
-        return bool(self.links.joins.diagonal().any())
+        """Whether shared neighbours are a signal."""
+        return self.links.has_paths
 
     @property
     def cosines(self) -> int:
@@ -88,11 +89,8 @@ class Signals:
             columns.append(others[..., : self.widths[0]] @ self.recent[sources][:, :, None])
         columns.append(self.popularity[targets.ravel()].view(*targets.shape, -1))
         if self.has_paths:
-            reached = self.links.allocation(sources)
-            reached.sort_indices()
-            rows = np.arange(len(sources)).repeat(targets.shape[1])
-            index = reached[rows, targets.ravel()].reshape(*targets.shape, 1)
-            columns.append(torch.from_numpy(path_signal(index)))
+            index = allocation.with_own(self.links.both_ways, sources, targets)
+            columns.append(_path_signal(torch.from_numpy(index))[:, :, None])
         return torch.cat(columns, 2)
 
     def source_vectors(self, weights: Tensor, sources: Integers) -> Tensor:
@@ -128,14 +126,15 @@ class Ranker:
         scores = matmul(signals.source_vectors(self.weights, sources), vectors.T)
         scores += self._terms[targets]
         if signals.has_paths and self.weights[-1]:
-            reached = signals.links.allocation(sources)[:, targets].tocoo()
-            scores[reached.coords] += self.weights[-1] * torch.from_numpy(path_signal(reached.data))
+            scores.add_(
+                _path_signal(signals.links.paths(sources, targets)), alpha=float(self.weights[-1])
+            )
         return scores
 
 
-def path_signal(allocation: Floats) -> Floats:
-    """Return the resource-allocation index on a log scale, on which 0 stays 0."""
-    return np.asarray(np.log1p(allocation / _PATH_UNIT), np.float32)
+def _path_signal(index: Tensor) -> Tensor:
+    """Put the resource-allocation index on a log scale, on which 0 stays 0, in place."""
+    return index.div_(_PATH_UNIT).log1p_()
 
 
 def normalised_adjacency(graph: Graph, device: torch.device) -> SparseMatrix:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from dgi.features import Encoding
-from dgi.graph.edge_rows import EdgeRows
+from dgi.graph.edge_rows import PLAIN, EdgeRows
 from dgi.graph.graph import Graph
 from dgi.graph.summaries.totals import Totals, statistic_names
 from dgi.graph.summaries.values import EdgeColumns
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 # In units of the usual gap between two events at a node.
 _HALF_LIVES = (4.0, 24.0)
 _VALUES_AT_ONCE = 1 << 22
+_ENDS = {"out": "outgoing ", "in": "incoming ", "at": ""}
+_PLAIN_WORDS = {"last": "latest time", "first": "earliest time", "span": "time span"}
 
 
 class Group(NamedTuple):
@@ -108,6 +111,19 @@ class Summaries:
     def columns(self) -> list[str]:
         """The edge columns that it reads."""
         return [*dict.fromkeys(name for table in self.tables for name in table.columns.names)]
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        """What each feature says in plain words, by its name."""
+        meanings = {}
+        for table in self.tables:
+            for group, name in product(table.groups, table.statistics):
+                words = _PLAIN_WORDS.get(name, name)
+                if name.startswith("recent "):  # without its half-life's number
+                    words = name.rpartition(" ")[0]
+                relation = "edges" if group.relation == PLAIN else group.relation
+                meanings[f"{' '.join(group)}: {name}"] = f"{words} of {_ENDS[group.end]}{relation}"
+        return meanings
 
     def apply(self, graph: Graph) -> Graph:
         """Return `graph` with these features after its own."""
