@@ -62,8 +62,19 @@ def fits(size: int, device: torch.device) -> bool:
 
     What is free would serve better, but then the same fit would not repeat, or resume.
     """
-    if size < ALWAYS_FITS:
-        return True
+    return size < ALWAYS_FITS or 2 * size < memory_of(device)
+
+
+def memory_of(device: torch.device) -> int:
+    """Return all the device's memory, in bytes."""
     if device.type == "cuda":
-        return bool(2 * size < torch.cuda.get_device_properties(device).total_memory)
-    return 2 * size < total_memory()
+        return int(torch.cuda.get_device_properties(device).total_memory)
+    return total_memory()
+
+
+def is_crowded(size: int, device: torch.device) -> bool:
+    """Tell whether `size` bytes would take more than half of what is now free on a GPU."""
+    if device.type != "cuda" or size < ALWAYS_FITS:
+        return False
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return 2 * size > torch.cuda.mem_get_info(device)[0] + cached

@@ -198,7 +198,7 @@ class Estimator(ABC, Generic[SettingsT, ModelT]):
             batches,
             settings,
             progress=self.progress,
-            cuda_graph=self._arguments.get("cuda_graph", False),
+            cuda_graph=self._is_recorded(model, batches),
             workers=self.workers,
             checkpoint=checkpoint,
         )
@@ -206,6 +206,10 @@ class Estimator(ABC, Generic[SettingsT, ModelT]):
             message = "%d steps took the loss from %.4f to %.4f"
             log.info(message, len(losses), losses[0], min(losses))
         return losses
+
+    def _is_recorded(self, model: nn.Module, batches: object) -> bool:
+        """Tell whether to replay the steps from a CUDA graph."""
+        return False
 
     def _in_steps(
         self, settings: SettingsT, batches: Batches, epochs: int | None = None, least: int = 1

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
-from torch import Tensor
+from torch import Tensor, nn
 
 from dgi.batches import Batches
 from dgi.devices import seeded
@@ -29,8 +29,9 @@ from dgi.estimators.graph_estimator import (
 )
 from dgi.estimators.objectives import Model, objective_for
 from dgi.estimators.parts import SCORING, Parts, Registries, copy_parts
+from dgi.estimators.recording import is_recordable, repays_recording
 from dgi.graph import Graph, GraphLike, as_graph
-from dgi.graph.device import GraphSource, WholeGraph
+from dgi.graph.device import GraphSource
 from dgi.isolation import isolated
 from dgi.nn import CORRUPTIONS, ENCODERS, READOUTS, Encoder, FeatureDropout, as_encoder
 from dgi.settings import (
@@ -75,7 +76,7 @@ class DGI(GraphEstimator[Settings, Model, "GraphLike | GraphSource"], kind="DGI"
     each graph of a list gets a vector, and its place in the list as its id.
     """
 
-    run_options: ClassVar[Record] = RUN_OPTIONS | {"cuda_graph": False}
+    run_options: ClassVar[Record] = RUN_OPTIONS | {"cuda_graph": None}
 
     def __init__(self, preset: str = "auto", **settings: object) -> None:
         super().__init__(preset=preset, **settings)
@@ -229,13 +230,16 @@ class DGI(GraphEstimator[Settings, Model, "GraphLike | GraphSource"], kind="DGI"
 
     def _batches(self, model: Model, source: GraphSource, settings: Settings) -> Batches:
         objective = objective_for(model.encoder.objective, settings, source.graph)
-        batches = objective.batches(source, settings)
-        # A recording would replay whatever a part did on the host, such as one draw of edge flips.
-        on_device = {*settings.corruption.split("+")} <= {"shuffle", "dropout"} and not self.parts
-        recordable = on_device and isinstance(batches, WholeGraph) and self.device.type == "cuda"
-        if self.get_params()["cuda_graph"] and not recordable:
+        return objective.batches(source, settings)
+
+    def _is_recorded(self, model: nn.Module, batches: object) -> bool:
+        wanted = self.get_params()["cuda_graph"]
+        possible = self.device.type == "cuda" and not self.parts and is_recordable(model, batches)
+        if wanted and not possible:
             raise DGIError("cuda_graph needs a CUDA device, and the paper's named parts full-batch")
-        return batches
+        if wanted is None:
+            return possible and self.workers.size == 1 and repays_recording(batches, self.settings)
+        return bool(wanted)
 
     def _chunks(
         self,

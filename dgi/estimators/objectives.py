@@ -17,6 +17,7 @@ from dgi.methods import (
     MultiplexInfomax,
     NeighbourhoodInfomax,
 )
+from dgi.ops import backend_of
 from dgi.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,6 @@ Model = DeepGraphInfomax | InfoGraph | NeighbourhoodInfomax
 
 _NODES_PER_SAMPLE = 256
 _NODES_PER_LIST = 4096
-_PLAIN_TORCH_FACTOR = 3
 
 
 class Objective(NamedTuple):
@@ -52,6 +52,8 @@ def objective_for(encoder_objective: str, settings: Settings, graph: Graph | Non
 def _neighbourhoods(source: GraphSource, settings: Settings) -> Batches:
     size = max(settings.batch_size or _NODES_PER_SAMPLE, 2)  # a node alone has no negatives
     log.info("training on random walks from %d nodes at a time", min(size, source.num_nodes))
+    if source.stored_features(dense=True) <= backend_of(source.device).most_expanded_values:
+        source.load(dense=True)
     return Neighbourhoods(source, size, settings.seed)
 
 
@@ -81,8 +83,7 @@ def _full_batch_bytes(source: GraphSource, settings: Settings) -> int:
     graph = source.graph
     # Both views' patches are held once for one layer, and about five times for each further one.
     patches = 2 * graph.num_nodes * settings.dim * (2 + 5 * (settings.layers - 1))
-    if source.device.type != "cpu":  # plain torch also keeps what the kernels compute as they go
-        patches *= _PLAIN_TORCH_FACTOR
+    patches *= backend_of(source.device).memory_factor
     return 4 * (patches + 3 * source.stored_features()) + 80 * graph.num_edges
 
 

@@ -2,6 +2,7 @@
 
 from dgi.ops.activation import Activated, Rows, dense
 from dgi.ops.aggregation import Term, aggregate
+from dgi.ops.backend import backend_of
 from dgi.ops.convolution import biased_prelu, convolve, propagate
 from dgi.ops.products import Linear, matmul, top_k
 from dgi.ops.sparse import SparseMatrix
@@ -11,6 +12,7 @@ from dgi.ops.tables import (
     product,
     product_into,
     read_only,
+    repeat,
     squared_lengths,
     take,
     transposed,

@@ -16,7 +16,8 @@ from torch.autograd.function import once_differentiable
 from torch.nn.functional import prelu
 
 from dgi.ops.aggregation import Aggregation, Chain
-from dgi.ops.strips import RUN, empty_strips, from_strips, is_packed, to_strips, tuned
+from dgi.ops.backend import tuned
+from dgi.ops.strips import RUN, empty_strips, from_strips, is_packed, to_strips
 
 
 class Activated:

@@ -14,8 +14,9 @@ from torch.autograd.function import once_differentiable
 from torch.nn.functional import embedding_bag
 
 from dgi.errors import DGIError
+from dgi.ops.backend import tuned
 from dgi.ops.sparse import Indices, SparseMatrix
-from dgi.ops.strips import empty, empty_strips, from_strips, is_packed, strips_in_place, tuned
+from dgi.ops.strips import empty, empty_strips, from_strips, is_packed, strips_in_place
 
 # A table whose rows are each read this often repays a packed copy.
 _READS_WORTH_PACKING = 16
@@ -174,9 +175,12 @@ def _plain_product(
 ) -> None:
     columns = matrix.columns if sources is None else sources.index_select(0, matrix.columns)
     weights = matrix.values.to(table.dtype)
-    product = embedding_bag(
-        columns, table[:, 0], matrix.offsets[:-1], mode="sum", per_sample_weights=weights
-    )[:, None]
+    pieces = matrix.pieces
+    starts = matrix.offsets[:-1] if pieces is None else pieces.starts
+    product = embedding_bag(columns, table[:, 0], starts, mode="sum", per_sample_weights=weights)
+    if pieces is not None:
+        product = embedding_bag(pieces.numbers, product, pieces.firsts, mode="sum")
+    product = product[:, None]
     if targets is not None:
         out.index_put_((targets,), out[targets] + product if add else product)
     elif add:

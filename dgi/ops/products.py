@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from dgi.ops.strips import empty, tuned
+from dgi.ops.backend import tuned
+from dgi.ops.strips import empty
 
 # oneDNN prepares a kernel for each new shape, which small or thin products do not repay.
 _LEAST_MULTIPLY_ADDS = 1 << 24

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from copy import copy
 from functools import cached_property
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,11 @@ import scipy.sparse as sp
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.functional import pad
 
 from dgi.errors import DGIError
+from dgi.ops.backend import backend_of
+from dgi.typing import Index
 
 Indices = NDArray[np.int32]
 
@@ -25,6 +29,8 @@ _MIN_BLOCK_ENTRIES = 8
 _TALL_BLOCK_ROWS = 24_576
 _TALL_JOB_ROWS = 8192
 _MIN_TALL_BLOCK_ENTRIES = 16
+# A GPU sums a row's entries one after another, so a long row would keep all the others waiting.
+_LEAST_PIECE = 32
 
 
 class SparseMatrix:
@@ -53,6 +59,7 @@ class SparseMatrix:
         self.offsets = offsets.int()
         self.columns = columns.int()
         self.values = values
+        self._is_on_host = backend_of(values.device).on_host
         self._origin: SparseMatrix | None = None  # the matrix whose pattern this one shares
 
     def __len__(self) -> int:
@@ -66,7 +73,25 @@ class SparseMatrix:
 
     def to_dense(self) -> Tensor:
         """Return the matrix as a dense tensor on its device."""
-        return torch.as_tensor(self.on_host.toarray(), device=self.values.device)
+        if self._is_on_host:
+            return torch.from_numpy(self.on_host.toarray())
+        rows = torch.repeat_interleave(self.offsets.diff(), output_size=len(self.columns))
+        cells = (rows.long(), self.columns.long())
+        return self.values.new_zeros(self.shape).index_put_(cells, self.values, accumulate=True)
+
+    def take(self, rows: Tensor | Index) -> SparseMatrix:
+        """Return these rows, in that order."""
+        if self._is_on_host:
+            return SparseMatrix(self.on_host[rows.numpy() if isinstance(rows, Tensor) else rows])
+        device = self.values.device
+        chosen = rows if isinstance(rows, slice) else torch.as_tensor(rows, device=device)
+        starts = self.offsets[:-1][chosen]
+        lengths = self.offsets[1:][chosen] - starts
+        offsets = pad(lengths.cumsum(0), (1, 0))
+        entries = (starts - offsets[:-1]).repeat_interleave(lengths)
+        entries += torch.arange(len(entries), device=device)
+        shape = (len(starts), self.shape[1])
+        return SparseMatrix.of(offsets, self.columns[entries], self.values[entries], shape)
 
     def with_values(self, values: Tensor) -> SparseMatrix:
         """Return the same pattern with other values, [entries]. Its transpose costs one gather."""
@@ -82,7 +107,7 @@ class SparseMatrix:
         """The transpose, also in compressed rows."""
         if self._origin is not None:
             return self._origin.transposed.with_values(self.values[self._origin._column_order])
-        if self.values.is_cpu:
+        if self._is_on_host:
             return SparseMatrix(self.on_host.T.tocsr())
         return self._transposed_on_device()
 
@@ -98,6 +123,15 @@ class SparseMatrix:
         return self.columns.argsort(stable=True)
 
     @cached_property
+    def pieces(self) -> Pieces | None:
+        """How plain torch cuts up the long rows, or None if there are none."""
+        return (
+            _pieces(self.offsets, len(self.columns))
+            if self._origin is None
+            else self._origin.pieces
+        )
+
+    @cached_property
     def schedule(self) -> Schedule:
         """The order in which the CPU kernel walks the entries."""
         return _schedule(self.on_host) if self._origin is None else self._origin.schedule
@@ -107,6 +141,30 @@ class SparseMatrix:
         """The values in that order, [entries]."""
         values = self.values.float().numpy()
         return values if self.schedule.order is None else values[self.schedule.order]
+
+
+class Pieces(NamedTuple):
+    """Runs of a row's entries that are summed side by side, and then added up."""
+
+    starts: Tensor  # each piece's first entry
+    firsts: Tensor  # each row's first piece
+    numbers: Tensor  # 0, 1, 2 and so on, for each piece
+
+
+def _pieces(offsets: Tensor, entries: int) -> Pieces | None:
+    lengths = offsets.diff()
+    if entries <= _LEAST_PIECE:
+        return None
+    longest = int(lengths.max())
+    # No shorter than the mean row, so that there are at most twice as many pieces as rows.
+    size = max(_LEAST_PIECE, entries // len(lengths), isqrt(longest))
+    if longest <= 2 * size:
+        return None
+    counts = (lengths + (size - 1)) // size
+    firsts = (counts.cumsum(0) - counts).int()
+    rows = torch.repeat_interleave(counts)
+    numbers = torch.arange(len(rows), dtype=torch.int32, device=offsets.device)
+    return Pieces(offsets[rows] + (numbers - firsts[rows]) * size, firsts, numbers)
 
 
 class Schedule(NamedTuple):

@@ -19,17 +19,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import pad
 
+from dgi.ops.backend import tuned
+
 LANES = 64
 # A task is one strip of a run of this many rows. Column sums are made per run, then added up.
 RUN = 128
 
 _CACHE_LINE = 64
 _free: ContextVar[defaultdict[int, list[NDArray[np.float32]]]] = ContextVar("free_buffers")
-
-
-def tuned(tensor: Tensor) -> bool:
-    """Tell whether the compiled kernels take this tensor."""
-    return tensor.is_cpu and tensor.dtype == torch.float32
 
 
 def to_strips(matrix: Tensor) -> Tensor:

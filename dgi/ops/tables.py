@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from dgi.ops.aggregation import Chain, Term, aggregate
+from dgi.ops.backend import backend_of, tuned
 from dgi.ops.products import matmul
 from dgi.ops.sparse import SparseMatrix
 from dgi.ops.strips import to_strips
@@ -22,7 +23,7 @@ def product(table: Table, matrix: Tensor) -> Tensor:
         return matmul(table, matrix)
     if matrix.shape[1] == 0:
         return matrix.new_empty(len(table), 0)
-    if matrix.shape[1] == 1 and matrix.is_cpu and not matrix.requires_grad:
+    if matrix.shape[1] == 1 and tuned(matrix) and not matrix.requires_grad:
         # One column's strip would be nearly all padding.
         return torch.from_numpy(table.on_host @ matrix.numpy())
     return aggregate([Term(table)], matrix)
@@ -49,8 +50,7 @@ def take(table: Table, rows: Tensor | Index) -> Table:
         return table.index_select(0, torch.as_tensor(rows, device=table.device))
     if isinstance(rows, slice) and rows.indices(len(table)) == (0, len(table), 1):
         return table
-    rows = rows.cpu().numpy() if isinstance(rows, Tensor) else rows
-    return SparseMatrix(table.on_host[rows], table.values.device)
+    return table.take(rows)
 
 
 def squared_lengths(table: Table) -> Tensor:
@@ -60,6 +60,13 @@ def squared_lengths(table: Table) -> Tensor:
         return lengths.square()
     sums: Tensor = torch.segment_reduce(table.values.square(), "sum", offsets=table.offsets)
     return sums[:, None]
+
+
+def repeat(values: Tensor, counts: Tensor, total: int) -> Tensor:
+    """Return each of `values` so many times over. `total` is the sum of `counts`."""
+    if backend_of(values.device).on_host:  # NumPy needs no index, and is several times as fast
+        return torch.from_numpy(values.numpy().repeat(counts.numpy()))
+    return values.repeat_interleave(counts, output_size=total)
 
 
 def read_only(array: NDArray[Any]) -> Tensor:

@@ -8,12 +8,13 @@ from torch import Tensor, nn
 
 from dgi.devices import seed_torch
 from dgi.errors import DGIError
-from dgi.ops import recycling
+from dgi.ops import backend_of, recycling
 from dgi.settings import Training
 from dgi.train.checkpoint import Checkpoint
 from dgi.train.distributed import ProcessGroup
 from dgi.train.progress import progress_bar
 from dgi.train.step import Adam, Gradients, RecordedGradients
+from dgi.train.stopping import BestWeights
 
 
 def train(
@@ -43,16 +44,19 @@ def train(
     bar = progress_bar(settings.steps, progress and workers.leads, len(run.losses))
     with torch.enable_grad(), recycling(), bar as advance:
         while not run.finished:
-            first = (len(run.losses) * workers.size + workers.rank) * count
+            first = (run.steps * workers.size + workers.rank) * count
             if not workers.leads:  # only the leader's random state is in a checkpoint
                 seed_torch(hash((settings.seed, first)), run.device)
             loss = gradients(map(batches, range(first, first + count)), count)
             workers.average([loss, *(p.grad for p in gradients.parameters if p.grad is not None)])
-            run.step(loss.item())
-            advance(run.losses[-1])
+            run.step(loss)
+            if not run.must_read:
+                continue
+            for value in run.read():
+                advance(value)
             if checkpoint and workers.leads and (checkpoint.due or run.finished):
                 checkpoint.save(run.state())
-    _copy(run.best_weights, into=run.weights)
+    run.best.restore()
     workers.follow(model)  # batch norm's statistics are each member's own
     model.zero_grad()
     model.eval()
@@ -71,8 +75,9 @@ class _Run:
         self.losses: list[float] = []
         # A fixed number of steps turns early stopping off, so that no weights need be remembered.
         self.patience = settings.patience if settings.steps is None else inf
-        self.weights = list(model.state_dict().values()) if settings.steps is None else []
-        self.best_weights = [tensor.clone() for tensor in self.weights]
+        weights = list(model.state_dict().values()) if settings.steps is None else []
+        self.best = BestWeights(weights, self.patience, self.device)
+        self.unread: list[Tensor] = []  # the losses of the latest steps, still on the device
         self.lowest_loss = inf
         self.steps_since_lowest = 0
 
@@ -81,20 +86,40 @@ class _Run:
         """Whether the steps are used up, or the loss has stopped falling."""
         return len(self.losses) >= self.limit or self.steps_since_lowest >= self.patience
 
-    def step(self, loss: float) -> None:
-        """Record the loss of the present weights, and then update them from their gradients."""
-        self._record(loss)
-        if not isfinite(loss):
-            raise DGIError(
-                f"the loss became {loss} at step {len(self.losses)}; "
-                "lower learning_rate, or scale the inputs down"
-            )
-        if self.steps_since_lowest == 0:
-            _copy(self.weights, into=self.best_weights)
+    @property
+    def steps(self) -> int:
+        """The number of steps taken."""
+        return len(self.losses) + len(self.unread)
+
+    @property
+    def must_read(self) -> bool:
+        """Whether it is time to `read` the losses."""
+        most_unread = backend_of(self.device).steps_between_reads
+        return len(self.unread) >= most_unread or self.steps >= self.limit
+
+    def step(self, loss: Tensor) -> None:
+        """Note the loss of the present weights, and then update them from their gradients."""
         if self.settings.schedule == "linear":
-            left = 1 - (len(self.losses) - 1) / self.limit
+            left = 1 - self.steps / self.limit
             self.optimiser.learning_rate = self.settings.learning_rate * left
+        self.best.consider(loss)
         self.optimiser.step()
+        self.unread.append(loss)
+
+    def read(self) -> list[float]:
+        """Record and return the unread losses, up to the step at which the run was finished."""
+        known = len(self.losses)
+        for loss in torch.stack(self.unread).tolist():
+            if self.finished:
+                break
+            self._record(loss)
+            if not isfinite(loss):
+                raise DGIError(
+                    f"the loss became {loss} at step {len(self.losses)}; "
+                    "lower learning_rate, or scale the inputs down"
+                )
+        self.unread.clear()
+        return self.losses[known:]
 
     def state(self) -> dict[str, Tensor]:
         """Return the tensors that a checkpoint holds, by name."""
@@ -112,6 +137,7 @@ class _Run:
             tensor.copy_(state[name])
         for loss in state["losses"].tolist():
             self._record(loss)
+        self.best.resume(self.lowest_loss, self.steps_since_lowest)
         torch.set_rng_state(state["random.cpu"])
         if self.device.type == "cuda" and "random.cuda" in state:
             torch.cuda.set_rng_state(state["random.cuda"], self.device)
@@ -125,9 +151,4 @@ class _Run:
         adam = [tensor for _, *moments in self.optimiser.state for tensor in moments]
         tensors = {f"model.{name}": tensor for name, tensor in self.model.state_dict().items()}
         tensors |= {f"adam.{n}": tensor for n, tensor in enumerate(adam)}
-        return tensors | {f"best.{n}": tensor for n, tensor in enumerate(self.best_weights)}
-
-
-def _copy(tensors: list[Tensor], into: list[Tensor]) -> None:
-    for source, target in zip(tensors, into, strict=True):
-        target.copy_(source)
+        return tensors | {f"best.{n}": tensor for n, tensor in enumerate(self.best.best)}

@@ -1,12 +1,13 @@
 """Taking a step: the forward and backward pass, and then Adam's update."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
-_WARM_UP_STEPS = 3
+_WARM_UP_STEPS = 2
 
 
 class Gradients:
@@ -41,17 +42,26 @@ class RecordedGradients(Gradients):
         self.steps += 1
         with torch.cuda.device(self.stream.device):
             if self.steps <= _WARM_UP_STEPS:
-                # Libraries and cached transposes set themselves up here, on the recording stream.
-                self.stream.wait_stream(torch.cuda.current_stream())
-                with torch.cuda.stream(self.stream):
-                    loss = super().__call__(batches, count)
-                torch.cuda.current_stream().wait_stream(self.stream)
-                return loss
+                # Libraries and cached transposes set themselves up here.
+                with self._on_recording_stream():
+                    return super().__call__(batches, count)
             if self.steps == _WARM_UP_STEPS + 1:
-                with torch.cuda.graph(self.graph, stream=self.stream):
-                    self.loss = super().__call__(batches, count)
+                # `torch.cuda.graph` would first empty the caches, which outlasts a small fit.
+                with self._on_recording_stream():
+                    self.graph.capture_begin(capture_error_mode="thread_local")
+                    try:
+                        self.loss = super().__call__(batches, count)
+                    finally:
+                        self.graph.capture_end()
             self.graph.replay()
-        return self.loss
+        return self.loss.clone()
+
+    @contextmanager
+    def _on_recording_stream(self) -> Iterator[None]:
+        self.stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self.stream):
+            yield
+        torch.cuda.current_stream().wait_stream(self.stream)
 
 
 class Adam:

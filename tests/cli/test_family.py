@@ -68,7 +68,7 @@ def test_devise_on_a_graph_keeps_labels_out_of_the_features(write, text_model, l
     write("about.csv", "label;description\nred;red fox\nblue;dog\nfox;\n")
     flags = f"{labels} --descriptions about.csv --label-model {text_model} --steps 9"
     assert call(f"devise fit edges.csv --nodes nodes.csv -o m {flags}") == 0
-    assert dgi.load("m").backbone_.model.preprocessor_.scaling.names == ["x", "y"]
+    assert dgi.load("m").backbone_.model.preprocessor_.feature_columns == ("x", "y")
     write("some.txt", "fox\n")
     assert (
         call("devise predict m edges.csv --nodes nodes.csv --candidates some.txt -o out.parquet")

@@ -69,6 +69,7 @@ def _information(device):
 RUNS = {
     "default": _dgi(DENSE),
     "default, sparse": _dgi(SPARSE),
+    "default, expanded": _dgi(dgi.Graph(DENSE.adjacency, SPARSE.features[:, :100])),
     "default, weighted": _dgi(WEIGHTED),
     "default, edges only": _dgi(BARE),
     "default, two sides": _dgi(TWO_SIDES),

@@ -102,8 +102,12 @@ def main():
     import dgi.devices
     import dgi.estimators.base
     import dgi.estimators.information
+    from dgi.ops import backend_of
     from tests.estimators.every_estimator import RUNS
 
+    # Both devices expand the same features, or dropout would draw other numbers on each.
+    for device in (torch.device("cpu"), DEVICE):
+        vars(backend_of(device))["most_expanded_values"] = 20_000
     expected = {name: run("cpu") for name, run in RUNS.items()}
     dgi.estimators.base.pick_device = dgi.estimators.information.pick_device = lambda *_: DEVICE
     found = {}

@@ -54,14 +54,6 @@ def test_the_kernels_agree_with_the_plain_path(readout, critic, graph):
     torch.testing.assert_close(*results, check_dtype=False, rtol=1e-4, atol=1e-5)
 
 
-@pytest.mark.parametrize("corruption", [nn.Shuffle(), nn.FeatureDropout(), nn.EdgeFlips()])
-def test_a_step_keeps_every_tensor_on_its_device(corruption, graph):
-    """torch's data-less device refuses to mix with the CPU, as a GPU does."""
-    infomax = mi.Infomax(mi.Bilinear(8, 8), mi.JensenShannon())
-    model = DeepGraphInfomax(nn.GCN(12, 8, 2), corruption, nn.MeanReadout(), infomax).to("meta")
-    assert model(View.of(graph, device="meta")).is_meta
-
-
 @pytest.mark.parametrize("negatives", ["batch", "other-graph"])
 def test_a_node_is_a_positive_only_for_its_own_graph(negatives, assert_same):
     members = [Graph(np.ones((n, n)), np.random.default_rng(n).normal(size=(n, 2))) for n in (3, 5)]

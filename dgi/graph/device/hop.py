@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -12,7 +11,7 @@ import torch
 from torch import Tensor
 
 from dgi.graph.edges import Edges
-from dgi.ops import SparseMatrix
+from dgi.ops import SparseMatrix, read_only, repeat
 from dgi.typing import Index, Integers
 
 # The ways to normalise an adjacency. Each is a property of `Hop`.
@@ -29,42 +28,38 @@ class Hop:
     columns: Tensor  # [entries]
     shares: Tensor | None  # each neighbour's share of its row's weight, unless those are equal
     degree: Tensor  # each target's number of neighbours in the whole graph
-    strength: Callable[[], Tensor]  # gives `Edges.strength` of each entry's node
-    width: int  # the number of columns
+    strength: Tensor  # `Edges.strength` of each column's node, [columns]
 
     @classmethod
     def exact(
-        cls,
-        edges: Edges,
-        rows: Index,
-        device: torch.device,
-        column_of: Integers | None = None,
-        width: int | None = None,
+        cls, edges: Edges, rows: Index, strength: Tensor, column_of: Integers | None = None
     ) -> Hop:
-        """Take all the edges into `rows`. `column_of` renumbers the nodes, to below `width`."""
+        """Take all the edges into `rows`, onto the device that `strength` is on.
+
+        `column_of` renumbers the nodes as the columns that `strength` describes.
+        """
+        device = strength.device
         degree = edges.degree(rows)
         entries = edges.entries(rows)
-        starts = np.cumsum(degree) - degree
+        sources = edges.checked(edges.sources[entries])
         targets = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
-        nodes = edges.checked(np.insert(edges.sources[entries], starts, targets))
+        if column_of is not None:
+            sources = column_of.take(sources)
+            targets = column_of.take(targets)
+        offsets = torch.as_tensor(np.r_[0, np.cumsum(degree + 1)], device=device)
+        columns = _headed(offsets, torch.tensor(targets, device=device), read_only(sources))
         shares = None
         if edges.weights is not None:
             totals = edges.strength[rows] * degree / (degree + 1)
-            parts = np.insert(edges.weights[entries] / np.repeat(totals, degree), starts, 0)
-            shares = torch.as_tensor(parts, dtype=torch.float32, device=device)
-        return cls(
-            torch.as_tensor(np.r_[0, np.cumsum(degree + 1)], device=device),
-            torch.as_tensor(nodes if column_of is None else column_of.take(nodes), device=device),
-            shares,
-            torch.as_tensor(degree, dtype=torch.float32, device=device),
-            lambda: torch.from_numpy(edges.strength.take(nodes)),
-            width or edges.num_nodes,
-        )
+            parts = (edges.weights[entries] / np.repeat(totals, degree)).astype(np.float32)
+            shares = _headed(offsets, offsets.new_zeros(len(degree)), torch.from_numpy(parts))
+        counts = torch.as_tensor(degree, dtype=torch.float32, device=device)
+        return cls(offsets, columns, shares, counts, strength)
 
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of targets and of columns."""
-        return len(self.degree), self.width
+        return len(self.degree), len(self.strength)
 
     def matrix(self, kind: Kind) -> SparseMatrix:
         """Return the adjacency, normalised in that way."""
@@ -98,10 +93,9 @@ class Hop:
     def symmetric(self) -> SparseMatrix:
         """D^-1/2 (A + I) D^-1/2."""
         # Weights may lie far outside float32's range, so only their ratios are rounded.
-        roots = self.strength().sqrt_().to(self.degree.device)
-        ratios = roots[self.offsets[:-1]]
-        ratios = ratios.repeat_interleave(self.offsets.diff(), output_size=len(roots))
-        ratios = ratios.div_(roots).clamp_(max=_MOST_RATIO).to(self.degree)
+        own = self.strength.index_select(0, self.columns[self.offsets[:-1]])
+        ratios = self._for_each_entry(own).div_(self.strength.index_select(0, self.columns))
+        ratios = ratios.sqrt_().clamp_(max=_MOST_RATIO).to(self.degree)
         return self._with(self._mean_values().mul_(ratios))
 
     def _mean_values(self) -> Tensor:
@@ -110,13 +104,24 @@ class Hop:
 
     def _values(self, loop: Tensor, others: Tensor) -> Tensor:
         """Give each row's target the value `loop`, and share out `others` among its neighbours."""
-        lengths = self.offsets.diff()
         if self.shares is None:
-            others = others / (lengths - 1).clamp(min=1)
-        values = others.repeat_interleave(lengths, output_size=len(self.columns))
+            others = others / (self.offsets.diff() - 1).clamp(min=1)
+        values = self._for_each_entry(others)
         if self.shares is not None:
             values *= self.shares
         return values.index_copy_(0, self.offsets[:-1], loop)
 
+    def _for_each_entry(self, by_row: Tensor) -> Tensor:
+        return repeat(by_row, self.offsets.diff(), len(self.columns))
+
     def _with(self, values: Tensor) -> SparseMatrix:
         return SparseMatrix.of(self.offsets, self.columns, values, self.shape)
+
+
+def _headed(offsets: Tensor, heads: Tensor, others: Tensor) -> Tensor:
+    """Return the entries of rows that start at `offsets`: each row's head, then its `others`."""
+    others = others.to(offsets.device)
+    is_other = torch.ones(len(heads) + len(others), dtype=torch.bool, device=offsets.device)
+    is_other[offsets[:-1]] = False
+    entries = others.new_empty(len(is_other)).masked_scatter_(is_other, others)
+    return entries.index_copy_(0, offsets[:-1], heads.to(others))

@@ -1,7 +1,6 @@
 """Random neighbours, drawn with replacement and in proportion to the weights of their edges."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import torch
 from torch import Tensor
@@ -64,8 +63,8 @@ class Sampler:
             offsets = (rows * (fanout + 1)).to(device)
             columns = torch.cat([rows[:-1, None], neighbours], 1).flatten()
             degree = (self.offsets[targets + 1] - self.offsets[targets]).float().to(device)
-            strength = partial(self.strength[nodes].index_select, 0, columns)
-            hops.insert(0, Hop(offsets, columns.to(device), None, degree, strength, len(nodes)))
+            strength = self.strength[nodes].to(device)
+            hops.insert(0, Hop(offsets, columns.to(device), None, degree, strength))
         return nodes, hops
 
 

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from dgi.devices import fits
-from dgi.graph.device.view import Adjacency, View, as_table, sparse_below
+from dgi.graph.device.view import Adjacency, View, as_table
 from dgi.graph.edges import Edges
 from dgi.graph.preprocessor import PreparedGraph
 from dgi.graph.relations import by_relation
-from dgi.ops import Table, take
+from dgi.ops import Table, backend_of, take
 from dgi.typing import Index
 
 
@@ -52,7 +52,7 @@ class GraphSource:
         values = self.graph.nodes.values
         width = self.preprocessor.width
         entries = values.size + (width - len(self.preprocessor.scaling.gain)) * self.num_nodes
-        stays_sparse = entries < sparse_below(self.device) * self.num_nodes * width
+        stays_sparse = entries < backend_of(self.device).sparse_below * self.num_nodes * width
         return int(entries if stays_sparse and not dense else self.num_nodes * width)
 
     def load(self, dense: bool = False) -> None:

@@ -3,15 +3,17 @@
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from dgi.devices import is_crowded, memory_of
 from dgi.graph.device.hop import Hop, Kind
 from dgi.graph.device.source import GraphSource
-from dgi.ops import Table, padded, padded_width, product, read_only
+from dgi.ops import Table, backend_of, padded, padded_width, product, read_only
 from dgi.typing import Index, Integers
 
 # A table that need not exist whole: a function that computes the rows that it is asked for.
@@ -22,6 +24,9 @@ Runner = Callable[[Lazy, Sequence[slice]], Iterator[Tensor]]
 CHUNK_VALUES = 1 << 23
 CHUNK_EDGES = 1 << 23
 SPILL_BYTES = 1 << 29
+_BYTES_PER_ENTRY = 16  # its column, its share, and its value in two normalised forms
+
+Chunk = TypeVar("Chunk")
 
 
 class Sweep:
@@ -50,8 +55,9 @@ class Sweep:
         self._run = run
         self._width = width
         self._chunk_rows = max(CHUNK_VALUES // width, 1)
-        self._last_hop: tuple[object, Hop] | None = None
-        self._last_features: tuple[slice, Table] | None = None
+        self._hops: _Kept[Hop] = _Kept(source.device)
+        self._features: _Kept[Table] = _Kept(source.device)
+        self._strengths: dict[torch.device, Tensor] = {}
         self._nodes = wanted
         self._row_of: Integers | None = None
         self._offsets = source.edges.offsets
@@ -70,9 +76,11 @@ class Sweep:
 
     def features(self, rows: slice) -> Table:
         """Return the scaled features of these rows, [rows, features]."""
-        if self._last_features is None or self._last_features[0] != rows:
-            self._last_features = rows, self.source.features(self.nodes(rows))
-        return self._last_features[1]
+        if not self._features.has((rows.start, rows.stop)):
+            table = self.source.features(self.nodes(rows))
+            size = table.nbytes if isinstance(table, Tensor) else 2 * table.values.nbytes
+            self._features.add((rows.start, rows.stop), table, size)
+        return self._features[rows.start, rows.stop]
 
     def degree(self, rows: slice) -> Tensor:
         """Return the number of edges into each of these rows, [rows, 1]."""
@@ -81,12 +89,12 @@ class Sweep:
 
     def gather(self, kind: Kind, rows: slice, table: Tensor) -> Tensor:
         """Multiply these rows of a normalised adjacency by a table that reaches a hop further."""
-        key = (rows, len(table), table.device)
-        if self._last_hop is None or self._last_hop[0] != key:
-            edges = self.source.edges
-            hop = Hop.exact(edges, self.nodes(rows), table.device, self._row_of, len(table))
-            self._last_hop = key, hop
-        return product(self._last_hop[1].matrix(kind), table).to(self.source.device)
+        key = (rows.start, rows.stop, len(table), table.device)
+        if not self._hops.has(key):
+            strength = self._strength(table.device)[: len(table)]
+            hop = Hop.exact(self.source.edges, self.nodes(rows), strength, self._row_of)
+            self._hops.add(key, hop, _BYTES_PER_ENTRY * len(hop.columns))
+        return product(self._hops[key].matrix(kind), table).to(self.source.device)
 
     def read(self, table: Tensor, rows: slice) -> Tensor:
         """Return these rows of a stored table, on the device."""
@@ -103,13 +111,18 @@ class Sweep:
         size = count * padded_width(first_row) * first_row.element_size()
         if size > SPILL_BYTES and self.source.graph.mapped:
             return _spilled(self.chunks(lazy, reach), count, first_row.shape[1], self.scratch)
-        crowded = first_row.is_cuda and 2 * size > torch.cuda.mem_get_info(first_row.device)[0]
-        table = padded(first_row.cpu() if crowded else first_row, count)
+        table = padded(first_row.cpu() if is_crowded(size, first_row.device) else first_row, count)
         start = 0
         for chunk in self.chunks(lazy, reach):
             table[start : start + len(chunk)] = chunk
             start += len(chunk)
         return table
+
+    def _strength(self, device: torch.device) -> Tensor:
+        if device not in self._strengths:
+            strength = self.source.edges.strength[self.nodes(slice(None))]
+            self._strengths[device] = read_only(strength).to(device)
+        return self._strengths[device]
 
     def _slices(self, start: int, stop: int) -> list[slice]:
         """Cut a range of rows into chunks with a bounded number of rows and of edges."""
@@ -146,6 +159,28 @@ class Sweep:
             self._offsets = np.r_[0, np.cumsum(edges.degree(nodes))]
         self._row_of[nodes] = np.arange(len(nodes))
         self._nodes = nodes
+
+
+class _Kept(dict[object, Chunk]):
+    """What a pass has put on the device: the last chunk, and earlier ones while there is room."""
+
+    def __init__(self, device: torch.device) -> None:
+        super().__init__()
+        self._device = device
+        self._bytes = 0
+
+    def has(self, key: object) -> bool:
+        """Tell whether that chunk is here. If not, make room for it."""
+        if key in self:
+            return True
+        if self and self._bytes > backend_of(self._device).kept_share * memory_of(self._device):
+            self.popitem()
+        return False
+
+    def add(self, key: object, chunk: Chunk, size: int) -> None:
+        """Keep a chunk of `size` bytes."""
+        self[key] = chunk
+        self._bytes += size
 
 
 def _spilled(chunks: Iterator[Tensor], count: int, width: int, folder: Path | None) -> Tensor:

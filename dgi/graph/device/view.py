@@ -14,13 +14,9 @@ from dgi.errors import DGIError
 from dgi.graph.device.hop import Hop
 from dgi.graph.edges import Edges
 from dgi.graph.graph import Graph
-from dgi.matrices import SPARSE_BELOW, as_array, compact
-from dgi.ops import SparseMatrix, Table, take
+from dgi.matrices import as_array, compact
+from dgi.ops import SparseMatrix, Table, backend_of, read_only, take
 from dgi.typing import Features
-
-# Off the CPU, features with a smaller share of non-zeros multiply as sparse. It is a cautious
-# guess, as accelerators favour dense products.
-_SPARSE_BELOW_ELSEWHERE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +51,8 @@ class Adjacency:
     @cached_property
     def hop(self) -> Hop:
         """The edges as a layer reads them."""
-        return Hop.exact(self.edges, slice(0, self.edges.num_nodes), self.device)
+        strength = read_only(self.edges.strength).to(self.device)
+        return Hop.exact(self.edges, slice(0, self.edges.num_nodes), strength)
 
     def hops(self, layers: int) -> list[Hop]:
         """Return each layer's edges."""
@@ -158,15 +155,10 @@ class View:
         return replace(self, adjacency=Adjacency(edges, self.device))
 
 
-def sparse_below(device: torch.device) -> float:
-    """Return the share of non-zeros below which features stay sparse on `device`."""
-    return SPARSE_BELOW if device.type == "cpu" else _SPARSE_BELOW_ELSEWHERE
-
-
 def as_table(features: Features, device: torch.device) -> Table:
     """Put features on `device` as dense or sparse, whichever multiplies faster there."""
     features = features.astype(np.float32, copy=False)
-    features = compact(features, sparse_below(device))
+    features = compact(features, backend_of(device).sparse_below)
     if sp.issparse(features):
         return SparseMatrix(features, device)
     return torch.as_tensor(np.require(as_array(features), requirements=["C", "W"]), device=device)
