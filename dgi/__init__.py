@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from dgi.reports import report as report
     from dgi.sequences import Sequences as Sequences
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _EXPORTS = {
     "answers.classes": ["classify"],

@@ -29,7 +29,7 @@ def main():
     header("Graph", "auto (s)", "PyG (s)", "Ratio")
     for name in options.graphs:
         data = as_data(dgi.datasets.load(name).graph)
-        before, peer, *after = ours(data), theirs(data, 20, False, "cpu"), ours(data), ours(data)
+        before, peer, *after = ours(data), theirs(data, 4, False, "cpu"), ours(data), ours(data)
         seconds = median([before, *after])
         row(name, f"{seconds:.2f}", f"{peer:.0f}", f"{peer / seconds:.0f}")
 

@@ -44,7 +44,7 @@ if __name__ == "__main__":
         ("Untrained", ours, {"steps": 0}),
         ("`SkipGram`, 5 epochs", ours, {}),
         ("gensim, 5 epochs", gensim, {}),
-        ("gensim, 20 epochs", gensim, {"epochs": 20}),
+        ("gensim, 15 epochs", gensim, {"epochs": 15}),
     ]:
         runs = []
         for seed in range(3):

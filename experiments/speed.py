@@ -12,7 +12,7 @@ from pyg_dgi import Peer
 STEPS = 300
 
 
-def ours(data, steps, device, cuda_graph):
+def ours(data, steps, device, cuda_graph=None):
     start = perf_counter()
     model = dgi.DGI("transductive", steps=steps, device=device, cuda_graph=cuda_graph)
     model.fit(data)
@@ -33,25 +33,23 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("graphs", nargs="*", default=GRAPHS[:-1], help=" ".join(GRAPHS))
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--cuda-graph", action="store_true")
     options = parser.parse_args()
-    where = (options.device, options.cuda_graph)
     warnings.simplefilter("ignore")
 
     small = load_data("Cora")
-    ours(small, 10, *where)
+    ours(small, 10, options.device)
     for tuned in (False, True):
         theirs(small, 3, tuned, options.device)
 
     print(machine(options.device))
     header("Graph", "dgi (s)", "PyG (s)", "Ratio", "Tuned PyG (s)", "Ratio")
     for name in options.graphs:
-        data, steps = load_data(name), STEPS if name in ("Cora", "CiteSeer") else 20
-        own, peers = [ours(data, STEPS, *where)], []
+        data, steps = load_data(name), STEPS if name == "Cora" else 20
+        own, peers = [ours(data, STEPS, options.device)], []
         for tuned in (False, True):
             peers.append(theirs(data, steps, tuned, options.device))
             if name != "generated":  # a fit of seconds needs repeats; one of minutes does not
-                own.append(ours(data, STEPS, *where))
+                own.append(ours(data, STEPS, options.device))
         seconds = median(own)
         cells = [cell for peer in peers for cell in (f"{peer:.1f}", f"{peer / seconds:.1f}")]
         row(name, f"{seconds:.2f}", *cells)

@@ -169,6 +169,7 @@ def _disagreement(cosines: Floats, counts: Floats) -> Floats:
 def _names(prepared: PreparedGraph) -> list[str]:
     nodes = prepared.graph.nodes
     names = nodes.names or [f"column {number}" for number in range(nodes.values.shape[1])]
-    parts = filter(None, (prepared.preprocessor.structure, prepared.preprocessor.summaries))
-    meanings = {name: meaning for part in parts for name, meaning in part.meanings.items()}
+    structure = prepared.preprocessor.structure
+    summaries = prepared.preprocessor.summaries
+    meanings = (structure.meanings if structure else {}) | (summaries.meanings if summaries else {})
     return [meanings.get(name, name) for name in names]

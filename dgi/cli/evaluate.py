@@ -90,7 +90,8 @@ def similar(
     """List the nodes nearest to one, or to each of several, with their cosines."""
     if not (ids or only):
         raise DGIError("name a node, or a file of them with --only")
-    options.check_table(output, inputs=[embeddings, only])
+    if output:
+        options.check_table(output, inputs=[embeddings, only])
     from dgi.io import read_embeddings, read_ids
 
     ids = [*(ids or []), *(read_ids(only) if only else [])]

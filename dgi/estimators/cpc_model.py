@@ -17,7 +17,8 @@ from dgi.nn import CONTEXTS, ENCODERS, STEP_ENCODERS, AlongWalks, Context, Encod
 from dgi.settings import CPCSettings
 from dgi.typing import Integers, Record, Vectors
 
-_STEPS_AT_ONCE = 1 << 13
+_STEPS_AT_ONCE = 3 << 13
+_STEPS_ENCODED_AT_ONCE = 1 << 11  # so that the encoder's hidden layer stays in the cache
 _STEPS_SORTED_AT_ONCE = 1 << 17
 
 
@@ -85,7 +86,9 @@ def sequence_vectors(
 
     def encode(rows: list[int]) -> Vectors:
         try:
-            steps = model.encoder(torch.stack([frames[row] for row in rows]).to(device))
+            batch = torch.stack([frames[row] for row in rows])
+            pieces = batch.split(max(_STEPS_ENCODED_AT_ONCE // batch.shape[1], 1))
+            steps = torch.cat([model.encoder(piece.to(device)) for piece in pieces])
             steps = model.context(steps) if contexts else steps
         except (RuntimeError, IndexError) as error:
             which = f"{ids[rows[0]]!r}, of {lengths[rows[0]]} steps, or one like it"

@@ -7,6 +7,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -52,7 +53,20 @@ class GraphEstimator(Embedder[SettingsT, ModelT, InputT]):
         settings = replace(settings, **{k: v for k, v in defaults.items() if k not in self.given})
         if settings.steps != 0:
             log.info("fitting %r to %r on %s", self, graph, self.device)
-        source = GraphSource(self._preprocess(graph, settings, saved), self.device)
+        return self._fit_prepared(self._preprocess(graph, settings, saved), settings, saved)
+
+    @isolated
+    def untrained_vectors(self, source: GraphSource) -> Vectors:
+        """Return what the same model gives for a prepared graph when it takes no step."""
+        untrained = self.clone(steps=0)
+        settings = untrained._graph_settings(source.graph)
+        own: Any = untrained._fit_prepared(source.prepared, settings, None)
+        return untrained.transform(own)
+
+    def _fit_prepared(
+        self, prepared: PreparedGraph, settings: SettingsT, saved: Checkpoint | None
+    ) -> GraphSource:
+        source = GraphSource(prepared, self.device)
         with seeded(settings.seed, self.device):
             model, settings = self._new_model(settings, source)
             encoder = self._encoder_of(model)

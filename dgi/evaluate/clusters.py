@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from dgi.evaluate.score import Score, sample, sampled, unit_rows
+from dgi.evaluate.score import Score, sample, sampled, squared_distances, unit_rows
 from dgi.isolation import isolated
 from dgi.typing import Features, Integers
 
@@ -29,7 +29,7 @@ def cluster_scores(
     vectors: Features, classes: Integers | None = None, clusters: int | None = None
 ) -> list[Score]:
     """Return the silhouette, after the NMI if there are `classes`. By default k is their number."""
-    from sklearn.metrics import normalized_mutual_info_score, silhouette_score
+    from sklearn.metrics import normalized_mutual_info_score
 
     clusters = clusters or (CLUSTERS if classes is None else len(np.unique(classes)))
     count = vectors.shape[0]
@@ -42,7 +42,15 @@ def cluster_scores(
             runs["NMI"].append(normalized_mutual_info_score(classes[rows], found))
         subset = sample(len(rows), _SILHOUETTE_NODES, seed)
         defined = 1 < len(np.unique(found[subset])) < len(subset)
-        runs["silhouette"].append(silhouette_score(units[subset], found[subset]) if defined else 0)
+        runs["silhouette"].append(_silhouette(units[subset], found[subset]) if defined else 0)
     nodes = sampled(count, _NODES, "nodes", _RUNS)
     where = f"{_RUNS} runs of k-means, k = {found.max() + 1}, on {nodes}"
     return [Score.of(name, values, "", where) for name, values in runs.items() if values]
+
+
+def _silhouette(units: Features, clusters: Integers) -> float:
+    from sklearn.metrics import silhouette_score
+
+    # scikit-learn would compute the distances in float64, at four times the cost.
+    distances = np.sqrt(squared_distances(units))
+    return float(silhouette_score(distances, clusters, metric="precomputed"))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dgi.evaluate.score import Score, sample, sampled, unit_rows
+from dgi.evaluate.score import Score, sample, sampled, squared_distances, unit_rows
 from dgi.matrices import as_array
 from dgi.typing import Features, Integers
 
@@ -22,16 +22,17 @@ def geometry_scores(vectors: Features, edges: Integers | None = None) -> list[Sc
     uniformities = []
     ranks = []
     for seed in range(_RUNS if count > _NODES else 1):
-        units = unit_rows(vectors[sample(count, _NODES, seed)]).astype(float)
-        dots = as_array(units @ units.T)
-        smaller_gram = as_array(units.T @ units) if units.shape[1] < units.shape[0] else dots
-        energies = np.linalg.eigvalsh(smaller_gram)
+        units = unit_rows(vectors[sample(count, _NODES, seed)])
+        # Small singular values are lost in float32.
+        tall = (units if units.shape[1] < units.shape[0] else units.T).astype(float)
+        energies = np.linalg.eigvalsh(as_array(tall.T @ tall))
         singular = np.sqrt(energies[energies > 1e-12 * energies.max()])
         shares = singular / singular.sum()
         ranks.append(np.exp(-shares @ np.log(shares)) if len(shares) else 0)
-        kernel = np.exp(-2 * (dots.diagonal() + dots.diagonal()[:, None] - 2 * dots))
+        kernel = squared_distances(units)
+        np.exp(np.multiply(kernel, -2, out=kernel), out=kernel)
         np.fill_diagonal(kernel, 0)
-        uniformities.append(np.log(kernel.sum() / (len(dots) * (len(dots) - 1))))
+        uniformities.append(np.log(kernel.sum() / (len(kernel) * (len(kernel) - 1))))
     where = sampled(count, _NODES, "nodes", _RUNS)
     scores = [
         Score.of("uniformity", uniformities, "", where),

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from dgi.typing import Features, Integers
+from dgi.matrices import as_array
+from dgi.typing import Features, Integers, Vectors
 
 _RESAMPLES = 30
 
@@ -53,6 +54,17 @@ def unit_rows(vectors: Features) -> Features:
     if sp.issparse(units):  # k-means takes no other indices
         units.indices, units.indptr = sp.safely_cast_index_arrays(units, np.int32)
     return units
+
+
+def squared_distances(units: Features) -> Vectors:
+    """Return those between all pairs of rows, [rows, rows]. No row may be longer than 1."""
+    rows = units.astype(np.float32, copy=False)
+    distances = as_array(rows @ rows.T)
+    squares = distances.diagonal().copy()
+    distances *= -2
+    distances += squares
+    distances += squares[:, None]
+    return distances.clip(min=0, out=distances)
 
 
 def sample(count: int, size: int, seed: int) -> Integers:

@@ -6,10 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from dgi.ops import matmul
+from dgi.ops import matmul, minimise
 
 MAX_COLUMNS = 2048  # its time grows with the cube of the width
-_ITERATIONS = 30
+_EVALUATIONS = 36
+_TOLERANCE = 1e-4
+_ROWS_PER_COLUMN = 8
 
 Map = Callable[[Tensor], Tensor]
 
@@ -24,26 +26,24 @@ def solve(
     """
     centre = x.mean(0)
     penalties = 1 / torch.tensor(strengths)[:, None, None]
-    x = pad(x - centre, (0, 1), value=1)
-    values, axes = _main_axes(x[:, :-1])
+    padded = x.new_ones(len(x), x.shape[1] + 1)  # the last column is the bias's
+    values, axes = _main_axes(torch.sub(x, centre, out=padded[:, :-1]))
     curvatures = curvature * values.float().clamp(min=0) + penalties
     scales = pad(curvatures, (0, 1), value=curvature * len(x)).rsqrt()
     axes = torch.block_diag(axes.float(), torch.ones(1, 1))
-    coordinates = torch.zeros(len(strengths), outputs, axes.shape[1], requires_grad=True)
-    optimiser = torch.optim.LBFGS(
-        [coordinates], max_iter=_ITERATIONS, line_search_fn="strong_wolfe"
-    )
 
-    def total() -> Tensor:
-        coordinates.grad = None
-        weights = (coordinates * scales) @ axes.T
-        scores = matmul(weights.flatten(0, 1), x.T).split(outputs)
-        value = sum(map(loss, scores), (penalties * weights[..., :-1].square()).sum() / 2)
-        value.backward()
-        return value
+    def weights_of(which: Tensor, coordinates: Tensor) -> Tensor:
+        return torch.matmul(coordinates.view(len(which), outputs, -1) * scales[which], axes.T)
 
-    optimiser.step(total)
-    found = (coordinates.detach() * scales) @ axes.T
+    def losses(which: Tensor, coordinates: Tensor) -> Tensor:
+        weights = weights_of(which, coordinates)
+        scores = matmul(weights.flatten(0, 1), padded.T).split(outputs)
+        penalty = (penalties[which] * weights[..., :-1].square()).sum((1, 2)) / 2
+        return torch.stack([loss(own) for own in scores]) + penalty
+
+    start = torch.zeros(len(strengths), outputs * axes.shape[1])
+    coordinates = minimise(losses, start, _EVALUATIONS, _TOLERANCE)
+    found = weights_of(torch.arange(len(strengths)), coordinates)
     return [_uncentred(weights[:, :-1], weights[:, -1], centre) for weights in found]
 
 
@@ -52,7 +52,9 @@ def _main_axes(x: Tensor) -> tuple[Tensor, Tensor]:
     if len(x) < x.shape[1]:  # the penalty keeps the weights in the span of the rows
         _, lengths, axes = torch.linalg.svd(x.double(), full_matrices=False)
         return lengths.square(), axes.T
-    values, axes = torch.linalg.eigh(matmul(x.T, x).double())
+    stride = max(len(x) // (_ROWS_PER_COLUMN * x.shape[1]), 1)  # rough axes serve as well
+    sample = x[::stride].contiguous()
+    values, axes = torch.linalg.eigh(matmul(sample.T, sample).double() * stride)
     return values, axes
 
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +29,7 @@ from dgi.typing import Features, Record
 log = logging.getLogger(__name__)
 
 MAX_WORDS = 8192
+_ROWS_WORTH_THREADS = 10_000
 # A column so named holds what is to be predicted or, in Gephi's files, a name to display.
 LABEL_NAMES = ("label", "labels", "class")
 _FLAGGED = ("category", "tags", "text")
@@ -92,17 +95,14 @@ class Encoding:
         fields = []
         blocks = []
         for node_type in attributes.types.names if attributes.types else [None]:
-            part = _Part(attributes, node_type)
-            for name in attributes.columns:
-                column = part.column(name)
-                if node_type is not None and column.is_empty:  # it is another type's
-                    continue
-                if name.casefold() in LABEL_NAMES and not (column.kind or with_labels):
-                    column = replace(column, kind="unused")
-                with part.reading(name):
-                    field, block = _fitted(name, column, attributes.text_model)
-                fields.append(replace(field, node_type=node_type))
-                blocks.append(None if block is None else part.spread(block))
+            fit_column = partial(_Part(attributes, node_type).fitted, with_labels=with_labels)
+            # Arrow parses outside the interpreter's lock. A text model has threads of its own.
+            alone = attributes.text_model or attributes.rows < _ROWS_WORTH_THREADS
+            with ThreadPoolExecutor(pa.cpu_count()) as pool:
+                found = list((map if alone else pool.map)(fit_column, attributes.columns))
+            for field, block in filter(None, found):
+                fields.append(field)
+                blocks.append(block)
         return cls(tuple(fields)), side_by_side(blocks, attributes.rows)
 
     def apply(self, attributes: Attributes, of: str = "nodes", quiet: bool = False) -> Features:
@@ -197,6 +197,7 @@ class _Part:
 
     def __init__(self, attributes: Attributes, node_type: str | None) -> None:
         self.attributes = attributes
+        self.node_type = node_type
         self.rows = None
         if node_type is not None and attributes.types is not None:
             self.rows = np.flatnonzero(attributes.types.flags(node_type))
@@ -208,6 +209,18 @@ class _Part:
     def column(self, name: str) -> Column:
         column = self.attributes.columns[name]
         return column if self.rows is None else column.take(self.rows)
+
+    def fitted(self, name: str, with_labels: bool) -> tuple[Field, Features | None] | None:
+        """Return a column's field and features, or None if the column is another type's."""
+        column = self.column(name)
+        if self.node_type is not None and column.is_empty:
+            return None
+        if name.casefold() in LABEL_NAMES and not (column.kind or with_labels):
+            column = replace(column, kind="unused")
+        with self.reading(name):
+            field, block = _fitted(name, column, self.attributes.text_model)
+        field = replace(field, node_type=self.node_type)
+        return field, None if block is None else self.spread(block)
 
     def spread(self, block: Features) -> Features:
         """Return a block of these rows as one of all rows, with zeros for the others."""

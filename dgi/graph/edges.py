@@ -113,7 +113,8 @@ class Edges:
         """Return `count` random edges, or all if that is no more: [2, edges], sources first."""
         entries = np.arange(min(count, len(self.sources)))
         if count < len(self.sources):
-            entries = np.unique(random.integers(len(self.sources), size=count))
+            entries = np.sort(random.integers(len(self.sources), size=count))
+            entries = entries[np.diff(entries, prepend=-1) > 0]  # `np.unique` is far slower
         targets = self.offsets.searchsorted(entries.astype(self.offsets.dtype), "right") - 1
         return np.stack([self.checked(self.sources[entries]), targets])
 
@@ -177,16 +178,20 @@ def _unweighted(entries: sp.coo_array, directed: bool) -> Edges:
     sources = entries.row[keep]
     targets = entries.col[keep]
     directions = [(targets, sources)] if directed else [(targets, sources), (sources, targets)]
-    halves = np.empty((len(directions), len(sources)), np.int64)
+    count = entries.shape[0]
+    bits = count.bit_length()
+    # Narrow keys sort twice as fast.
+    halves = np.empty((len(directions), len(sources)), np.uint32 if bits <= 16 else np.int64)
     for half, (rows, columns) in zip(halves, directions, strict=True):
         half[:] = rows
-        half <<= 32
-        half |= columns
+        half <<= bits
+        np.bitwise_or(half, columns, out=half, casting="unsafe")
     keys = halves.ravel()
     del halves, half  # so that the copy below frees them
     keys.sort()
     is_first = np.r_[True, keys[1:] != keys[:-1]]
     keys = keys[is_first[: len(keys)]]
-    offsets = keys.searchsorted(np.arange(entries.shape[0] + 1) << 32)
+    offsets = keys.searchsorted(np.arange(count + 1, dtype=keys.dtype) << bits)
+    keys &= (1 << bits) - 1
     offsets = offsets.astype(np.int32 if len(keys) < 2**31 else np.int64)
     return Edges(directed, offsets, keys.astype(np.int32), np.diff(offsets) + 1.0)

@@ -1,9 +1,12 @@
 """Reading vectors back, from an export of ours or another program's file."""
 
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
 
 from dgi.embeddings import Embeddings
 from dgi.errors import DGIError
@@ -15,6 +18,7 @@ from dgi.io.tables import Dialect, Table, open_table, read_matrix, roles
 from dgi.io.tables.files import extension
 from dgi.io.word_vectors import read_word_vectors
 from dgi.matrices import as_array
+from dgi.memory import require_memory
 from dgi.storage.exports import PROJECTOR, WORD2VEC, export_paths, format_of, read_origin
 from dgi.typing import PathLike, Vectors
 
@@ -30,7 +34,9 @@ def read_embeddings(path: PathLike) -> Embeddings:
         _, vectors, names = read_matrix(path)
         if names is None:
             raise DGIError(f"{path} must have the arrays 'ids' and 'embeddings'")
-        ids = [str(name) for name in names.tolist()]
+        ids = names.tolist() if names.dtype.kind == "U" else [*map(str, names.tolist())]
+    elif kind == ".parquet" and (export := _own_parquet(path)):
+        ids, vectors = export
     elif kind in WORD2VEC:
         ids, vectors = read_word_vectors(path)
     elif kind == PROJECTOR:
@@ -50,6 +56,26 @@ def read_embeddings(path: PathLike) -> Embeddings:
     if not finite.all():
         raise DGIError(f"{path}: row {finite.argmin() + 1} has a number that is not finite")
     return Embeddings(ids, vectors, columns, read_origin(path))
+
+
+def _own_parquet(path: Path) -> tuple[list[str], Vectors] | None:
+    """Return the ids and vectors of a file that a model exported, whose cells need no checks."""
+    with suppress(pa.ArrowException, OSError):  # the reader of tables says what is wrong
+        if read_origin(path) is None:
+            return None
+        require_memory(3 * path.stat().st_size, f"reading {path}", "export fewer with --only")
+        table = pyarrow.parquet.ParquetFile(path).read()
+        if table.column_names != ["id", "embedding"] or not len(table):
+            return None
+        lists = table["embedding"].combine_chunks()
+        if not isinstance(lists.type, pa.FixedSizeListType) or table["id"].type != pa.string():
+            return None
+        if lists.null_count or table["id"].null_count:
+            return None
+        # Through DLPack, since `to_numpy` first imports pandas.
+        vectors = np.from_dlpack(lists.flatten()).reshape(len(table), -1)
+        return table["id"].to_pylist(), np.array(vectors, np.float32)
+    return None
 
 
 def _columns(table: Table, key: str | None) -> tuple[list[str], Vectors, list[str]]:

@@ -34,5 +34,5 @@ class LabelEmbedding(Method):
         inputs, targets = batch
         # In a new order each time, since a loss may stop at the first label that violates it.
         order = torch.randperm(len(self.labels), device=targets.device)
-        labels = normalize(self.labels[order])
+        labels = normalize(self.labels.index_select(0, order))
         return Contrast(self.project(inputs), labels, Targets(order.argsort()[targets]))

@@ -2,11 +2,10 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
 
 from dgi.methods.method import Method
 from dgi.mi import Contrast, Infomax, Targets
-from dgi.ops import SparseMatrix, product
+from dgi.ops import SparseMatrix, product, unit
 
 
 class LinkInfomax(Method):
@@ -37,4 +36,4 @@ class LinkInfomax(Method):
 def smoothed(table: Tensor, adjacency: SparseMatrix) -> Tensor:
     """Return unit rows of Â E + Â² E. A node's own row reaches it only through its neighbours."""
     near = product(adjacency, table)
-    return normalize(near + product(adjacency, near))
+    return unit(near + product(adjacency, near))

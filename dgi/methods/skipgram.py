@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from dgi.methods.method import Method
 from dgi.mi import Contrast, Infomax, Noise
+from dgi.ops import Gathered
 
 
 class ContextPrediction(Method):
@@ -18,6 +19,5 @@ class ContextPrediction(Method):
     def contrast(self, batch: tuple[Tensor, Tensor, Tensor]) -> Contrast:
         """The batch has token numbers: centres [size], contexts [size, p] and noise [size, n]."""
         centres, near, noise = batch
-        others = torch.cat([near, noise], 1)
-        candidates = self.contexts.index_select(0, others.flatten()).view(*others.shape, -1)
+        candidates = Gathered(self.contexts, torch.cat([near, noise], 1))
         return Contrast(self.centres.index_select(0, centres), candidates, Noise(near.shape[1]))

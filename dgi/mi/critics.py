@@ -1,14 +1,12 @@
 """Critics score a pair as the dot product of a mapped anchor and a mapped candidate."""
 
 from collections.abc import Callable
-from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
 
 from dgi.errors import DGIError
-from dgi.ops import Linear, Rows, dense
+from dgi.ops import Candidates, Linear, dense, unit
 
 Map = Callable[[Tensor], Tensor]
 
@@ -29,7 +27,7 @@ class Critic(nn.Module):
         self.candidate_map = candidate_map
         self.temperature = temperature
 
-    def forward(self, anchors: Tensor, candidates: Rows) -> tuple[Tensor, Rows]:
+    def forward(self, anchors: Tensor, candidates: Candidates) -> tuple[Tensor, Candidates]:
         """Return the anchors' queries and the candidates' keys, whose dot products are scores."""
         queries = anchors if self.anchor_map is None else self.anchor_map(anchors)
         keys = candidates if self.candidate_map is None else self.candidate_map(dense(candidates))
@@ -47,14 +45,13 @@ class Cosine(Critic):
     """The score is cos(a, c) / temperature."""
 
     def __init__(self, temperature: float = 1.0) -> None:
-        unit = partial(normalize, dim=-1)
         super().__init__(unit, unit, temperature)
 
 
 class Distance(Critic):
     """The score is -|a - c|², as the dot product of (2a, -|a|², -1) and (c, 1, |c|²)."""
 
-    def forward(self, anchors: Tensor, candidates: Rows) -> tuple[Tensor, Rows]:
+    def forward(self, anchors: Tensor, candidates: Candidates) -> tuple[Tensor, Candidates]:
         candidates = dense(candidates)
         a_squared, c_squared = (x.square().sum(-1, keepdim=True) for x in (anchors, candidates))
         queries = torch.cat([2 * anchors, -a_squared, -torch.ones_like(a_squared)], -1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +12,7 @@ from dgi.errors import DGIError
 from dgi.mi.bounds import Averaged, Bound
 from dgi.mi.critics import Critic
 from dgi.mi.pairings import Pairing
-from dgi.ops import Rows, dense, matmul
+from dgi.ops import Candidates, Gathered, dense, matmul
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Contrast:
     """
 
     anchors: Tensor
-    candidates: Rows
+    candidates: Candidates
     pairing: Pairing
     marginal: bool = False
 
@@ -62,7 +62,7 @@ class Infomax(nn.Module):
         width = keys.shape[1] if _per_anchor(keys) else len(keys)
         contrast.pairing.check(len(queries), width)
 
-        def reduce(queries: Tensor, keys: Rows, rows: slice) -> tuple[Tensor, ...]:
+        def reduce(queries: Tensor, keys: Candidates, rows: slice) -> tuple[Tensor, ...]:
             return bound.reduce(contrast.pairing.split(_scores(queries, keys), rows))
 
         size = max(1, self.block_scores // width)
@@ -73,12 +73,14 @@ class Infomax(nn.Module):
         return bound.combine(*_Blockwise.apply(queries, dense(keys), reduce, blocks, at_once))
 
 
-def _per_anchor(keys: Rows) -> bool:
-    return isinstance(keys, Tensor) and keys.ndim == 3
+def _per_anchor(keys: Candidates) -> TypeGuard[Tensor | Gathered]:
+    return isinstance(keys, Tensor | Gathered) and len(keys.shape) == 3
 
 
-def _scores(queries: Tensor, keys: Rows) -> Tensor:
-    if _per_anchor(keys):
+def _scores(queries: Tensor, keys: Candidates) -> Tensor:
+    if isinstance(keys, Gathered):
+        scores = keys.dots(queries)
+    elif _per_anchor(keys):
         scores = (dense(keys) @ queries[:, :, None])[:, :, 0]
     elif len(queries) == 1:
         scores = (keys @ queries.squeeze(0)).unsqueeze(0)

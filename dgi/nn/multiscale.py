@@ -27,6 +27,8 @@ _OWN_SHARE_WITH_EDGE_COLUMNS = 0.7
 # Adam's steps have one size, so the weights must too, however many features there are.
 _WEIGHT_SIZE = 0.02
 _MEASURED_NODES = 32_768
+# With so many neighbours a node, two hops reach thousands, and each further one costs a pass.
+_DENSE_DEGREE = 100
 # The position's length over the other channels': with no features, beside a few that the edges do
 # not bear out, beside many such, and beside features that neighbours agree on.
 _RATIOS_ALONE = (4.0, 8.0)
@@ -44,6 +46,7 @@ class Constants:
     """The numbers that the vectors depend on. A model keeps those that it was fitted with."""
 
     hops: int = 5
+    hops_if_dense: int = 2
     restart: float = 0.12
     # Rows are divided by sqrt(length² + softness), so a short row stays short and none blows up.
     softness: float = 0.1
@@ -150,6 +153,8 @@ class MultiScale(Encoder):
             "position_width": positions.width if positions and has_channel else 0,
             "node_types": len(source.graph.node_types) if self.constants.centre_each_type else 1,
         }
+        if np.median(source.edges.degree()) > _DENSE_DEGREE:
+            layout["hops"] = self.constants.hops_if_dense
         self.set_constants(self.get_constants() | layout)
         self.to(source.device, torch.float32)
         linear = self.weight.shape[1]

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from dgi.graph.device import NodeBatch
 from dgi.nn.corruptions import FeatureDropout
 from dgi.nn.encoder import Encoder
-from dgi.ops import Linear
+from dgi.ops import Linear, fast_gru, suits_fast_gru
 
 _WAVEFORM_LAYERS = ((10, 5), (8, 4), (4, 2), (4, 2), (4, 2))  # width and stride
 _WALK_DROPOUT = 0.3
@@ -67,6 +67,8 @@ class Context(nn.Module):
         return self._run(latents.transpose(0, 1), axis=0).transpose(0, 1)
 
     def _run(self, latents: Tensor, axis: int) -> Tensor:
+        if suits_fast_gru(self.module, latents):
+            return fast_gru(self.module, latents)
         if latents.shape[axis] <= _MOST_RECURRENT_STEPS or not isinstance(self.module, nn.RNNBase):
             return _first(self.module(latents))
         outputs = []

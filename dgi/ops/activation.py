@@ -17,6 +17,7 @@ from torch.nn.functional import prelu
 
 from dgi.ops.aggregation import Aggregation, Chain
 from dgi.ops.backend import tuned
+from dgi.ops.gathered import Gathered
 from dgi.ops.strips import RUN, empty_strips, from_strips, is_packed, to_strips
 
 
@@ -76,6 +77,7 @@ class Activated:
 
 
 Rows = Tensor | Activated
+Candidates = Rows | Gathered
 
 
 def activate(
@@ -88,9 +90,9 @@ def activate(
     return prelu(inputs, slope)
 
 
-def dense(rows: Rows) -> Tensor:
+def dense(rows: Candidates) -> Tensor:
     """Return `rows` as a tensor, evaluating them if need be."""
-    return rows.dense() if isinstance(rows, Activated) else rows
+    return rows if isinstance(rows, Tensor) else rows.dense()
 
 
 class _Source(torch.autograd.Function):

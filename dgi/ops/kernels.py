@@ -23,6 +23,7 @@ from dgi.isolation import is_forked
 from dgi.ops.lanes import fill, load, store, total, where_positive
 from dgi.ops.sparse import Indices
 from dgi.ops.strips import RUN
+from dgi.typing import Integers
 
 Floats = NDArray[np.float32]
 
@@ -111,6 +112,41 @@ def sparse_product(
                 for k in range(np.uint32(starts[cell]), np.uint32(ends[cell])):
                     sums = sums + fill(values[k]) * load(table, columns[k], strip)
                 store(out, targets[row], strip, sums)
+
+
+@_kernel
+def gathered_dots(queries: Floats, table: Floats, index: Integers, out: Floats) -> None:
+    """Set `out[i, j] = queries[i] @ table[index[i, j]]`."""
+    for row in prange(len(index)):
+        for place in range(index.shape[1]):
+            sums = fill(0.0)
+            for strip in range(table.shape[1]):
+                sums = sums + load(queries, row, strip) * load(table, index[row, place], strip)
+            out[row, place] = total(sums)
+
+
+@_kernel
+def gathered_backward(
+    queries: Floats,
+    table: Floats,
+    index: Integers,
+    upstream: Floats,
+    to_queries: Floats,
+    to_table: Floats,
+) -> None:
+    """Write the gradients of the operands of `gathered_dots`."""
+    for strip in prange(table.shape[1]):
+        for row in range(len(table)):
+            store(to_table, row, strip, fill(0.0))
+        for row in range(len(index)):
+            sums = fill(0.0)
+            for place in range(index.shape[1]):
+                other = index[row, place]
+                weight = fill(upstream[row, place])
+                sums = sums + weight * load(table, other, strip)
+                share = weight * load(queries, row, strip)
+                store(to_table, other, strip, load(to_table, other, strip) + share)
+            store(to_queries, row, strip, sums)
 
 
 def _plain_tile(task: int, inputs: Floats) -> tuple[int, int, int, int]:

@@ -12,7 +12,7 @@ from dgi.ops.strips import empty
 
 # oneDNN prepares a kernel for each new shape, which small or thin products do not repay.
 _LEAST_MULTIPLY_ADDS = 1 << 24
-_LEAST_SIDE = 16
+_LEAST_SIDE = 4
 _BLOCK = 2048
 _SCORES_AT_ONCE = 1 << 22
 _LEAST_QUERIES = 64

@@ -7,7 +7,6 @@ import numpy as np
 
 from dgi.estimators.dgi import DGI
 from dgi.evaluate import Holdout, Score
-from dgi.graph import Graph
 from dgi.graph.device import GraphSource
 from dgi.typing import Features
 
@@ -80,12 +79,10 @@ class Comparison:
         return beats, f"{words} Training added nothing that can be told from noise."
 
 
-def sides(
-    model: DGI, graph: Graph, source: GraphSource, vectors: Features
-) -> Iterator[tuple[str, Features]]:
+def sides(model: DGI, source: GraphSource, vectors: Features) -> Iterator[tuple[str, Features]]:
     """Yield each side's name and vectors. Raw features are as the model reads and scales them."""
     yield TRAINED, vectors
-    yield UNTRAINED, model.clone(steps=0).fit_transform(graph)
+    yield UNTRAINED, model.untrained_vectors(source)
     yield "raw features", source.prepared.features()
 
 
@@ -93,7 +90,7 @@ def compare_links(model: DGI, holdout: Holdout) -> Comparison:
     """Return each side's link scores. `model` must have been fitted to `holdout.graph` alone."""
     comparison = Comparison()
     source = model.prepare(holdout.graph)
-    for side, vectors in sides(model, holdout.graph, source, model.transform(source)):
+    for side, vectors in sides(model, source, model.transform(source)):
         comparison.add(side, holdout.scores(vectors))
     add_link_baselines(comparison, holdout)
     return comparison

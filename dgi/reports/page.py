@@ -121,7 +121,7 @@ def _compare(
         rows = rows[known]
         values = labels.values[known]
     classes = values if values is not None and values.ndim == 1 else None
-    all_sides = dict(sides(model, graph, source, embeddings.vectors))
+    all_sides = dict(sides(model, source, embeddings.vectors))
     for side, vectors in all_sides.items():
         try:
             if values is not None and not remarks:

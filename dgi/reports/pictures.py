@@ -87,7 +87,8 @@ def _layout(units: Floats) -> Floats:
     if len(units) < 10 or lengths[0] < 1e-5:  # too few rows for t-SNE, or all alike
         places = components[:, :2]
     else:
-        tsne = TSNE(perplexity=min(30, len(units) / 4), max_iter=500, init="pca", random_state=0)
+        perplexity = min(20, len(units) / 4)
+        tsne = TSNE(perplexity=perplexity, max_iter=400, angle=0.8, init="pca", random_state=0)
         places = tsne.fit_transform(components)
     spans = np.ptp(places, 0)
     return np.asarray((places - places.min(0)) / np.where(spans > 0, spans, 1))

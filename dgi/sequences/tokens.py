@@ -70,8 +70,10 @@ class _WithNoise(Batches):
 
     def with_noise(self, centres: Tensor, near: Tensor) -> Batch:
         """Return the centres [size], their contexts [size, p] and new noise [size, noise]."""
-        points = torch.rand(len(centres), self.noise, dtype=torch.float64) * self.cumulative[-1]
-        return centres.long(), near.long(), torch.searchsorted(self.cumulative, points)
+        # Each draw serves several centres in a row, so its vector is read from memory only once.
+        points = torch.rand(len(centres) + self.noise - 1, dtype=torch.float64)
+        drawn = torch.searchsorted(self.cumulative, points * self.cumulative[-1])
+        return centres.long(), near.long(), drawn.unfold(0, self.noise, 1)
 
 
 class TextPairs(_WithNoise):

@@ -16,6 +16,7 @@ _MULTISCALE_CONSTANTS = {
     "mixed_units_per_column": 3,
     "max_mixed_units": 4096,
     "centre_each_type": False,
+    "hops_if_dense": 5,
 }
 _SPECTRUM = {"bands": 40, "window_seconds": 0.025, "hop_seconds": 0.01, "silence": 1e-8}
 _CONTEXT_WALKS = 16

@@ -38,7 +38,7 @@ def write_table(path: PathLike, table: "pa.Table | pd.DataFrame") -> None:
         elif suffix == ".npz":  # text as fixed-width strings, so that loading needs no pickle
             arrays = {name: np.asarray(cells) for name, cells in columns.items()}
             arrays |= {name: arrays[name].astype(str) for name in texts}
-            np.savez(file, allow_pickle=False, **arrays)
+            np.savez(file, **arrays)  # type: ignore[arg-type]
         else:
             columns |= {name: escape(columns[name].cast(pa.large_string())) for name in texts}
             options = pyarrow.csv.WriteOptions(delimiter="," if suffix == ".csv" else "\t")

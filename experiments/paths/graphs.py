@@ -167,14 +167,13 @@ PATHS = {
     "Fit, encoder `gcn`, again": ("graphssl", graphssl_fit),
     **{
         f"Fit, {kind} `{name}`": ("PyG", partial(fit, **{kind: name}))
-        for kind, names in {
-            "corruption": CORRUPTIONS,
-            "readout": dgi.nn.READOUTS,
-            "critic": dgi.mi.CRITICS,
-            "bound": dgi.mi.BOUNDS,
-        }.items()
-        for name in names
-        if name != getattr(ours().settings, kind)
+        for kind, name in [
+            ("corruption", "dropout"),
+            ("corruption", "flips"),
+            ("readout", "attention"),
+            ("critic", "cosine"),
+            ("critic", "separable"),
+        ]
     },
     "The default fit": ("30 steps of PyG", default_fit),
     "Sampled fit": ("PyG, with no sampling", sampled_fit),

@@ -23,3 +23,12 @@ def test_the_table_grows():
     assert numbering.add(ids).tolist() == expected.indices.to_pylist()
     assert numbering.ids.to_pylist() == expected.dictionary.to_pylist()
     assert early.to_pylist() == ids[:10].to_pylist()
+
+
+def test_an_integer_is_the_id_that_reads_so():
+    chunks = [["7", "a"], [3, 7, 0, 3], ["0", "9", "03"], [9, 1, 3], [10**12, -1, 1], ["-1"]]
+    numbering, known = Numbering(), {}
+    for ids in chunks:
+        expected = [known.setdefault(str(name), len(known)) for name in ids]
+        assert numbering.add(pa.array(ids)).tolist() == expected
+    assert numbering.ids.to_pylist() == [*known]

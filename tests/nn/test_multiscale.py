@@ -128,3 +128,10 @@ def test_the_default_holds_up_on_unlike_graphs(name, least, real_data):
     data = dgi.datasets.load(name)
     vectors = DGI().fit_transform(data.graph)
     assert logistic_probe(vectors, data.labels, data.split(), data.metric).validation > least
+
+
+@pytest.mark.parametrize(("edges", "hops"), [(3000, 5), (60_000, 2)])
+def test_a_dense_graph_needs_fewer_hops_and_the_file_keeps_them(edges, hops, tmp_path):
+    graph = dgi.datasets.planted_graph(600, edges, 8).graph
+    dgi.DGI(dim=16, steps=0, structure="never").fit(graph).save(tmp_path / "model")
+    assert dgi.load(tmp_path / "model").model_.encoder.hops == hops

@@ -1,8 +1,10 @@
 import pytest
 import torch
 
-from dgi import DGI, DGIError
+from dgi import DGI, DGIError, mi
 from dgi.devices import pick_device, seeded
+from dgi.estimators.recording import is_recordable
+from dgi.ops import backend_of
 from dgi.settings import Settings
 from dgi.train import train
 
@@ -19,9 +21,13 @@ class Scripted(torch.nn.Module):
         return loss + self.weight.detach() - self.weight
 
 
-def test_early_stopping_restores_the_weights_of_the_lowest_loss():
-    model = Scripted()
-    losses = train(model, [5, 6, 3, 4, 3, 9, 1].__getitem__, Settings(patience=3, learning_rate=1))
+@pytest.mark.parametrize("unread", [1, 4, 16])
+def test_early_stopping_restores_the_weights_of_the_lowest_loss(unread, device, monkeypatch):
+    """The steps that a device runs ahead change nothing, even with a lower loss or none."""
+    monkeypatch.setitem(vars(backend_of(torch.device(device))), "steps_between_reads", unread)
+    model = Scripted().to(device)
+    script = [5, 6, 3, 4, 3, 9, 1, *[torch.nan] * 9]
+    losses = train(model, script.__getitem__, Settings(patience=3, learning_rate=1))
     assert losses == [5, 6, 3, 4, 3, 9]
     assert model.weight.item() == pytest.approx(2)
 
@@ -66,14 +72,43 @@ def test_an_absent_device():
         pick_device("cuda:99")
 
 
-def test_a_cuda_graph_trains_alike_and_needs_cuda(graph, device):
-    recorded = DGI("transductive", dim=16, steps=100, device=device, cuda_graph=True)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"steps": 40},
+        {"patience": 3, "max_steps": 90},
+        {"steps": 20, "corruption": "dropout", "readout": "attention", "accumulate": 2},
+        {"steps": 20, "encoder": "gin", "layers": 2, "critic": "separable", "bound": "infonce"},
+        {"steps": 20, "encoder": "sage", "layers": 2, "readout": "max", "bound": "hinge"},
+    ],
+    ids=str,
+)
+def test_a_cuda_graph_trains_alike_and_needs_cuda(settings, graph, device):
+    recorded = DGI("transductive", dim=16, device=device, cuda_graph=True, **settings)
     if device == "cpu":
         with pytest.raises(DGIError, match="needs a CUDA device"):
             recorded.fit(graph)
     else:
-        usual = DGI("transductive", dim=16, steps=100, device=device).fit(graph)
-        assert recorded.fit(graph).losses_ == pytest.approx(usual.losses_, abs=0.05)
+        usual = recorded.clone(cuda_graph=False).fit(graph)
+        assert recorded.fit(graph).losses_ == pytest.approx(usual.losses_, abs=1e-3)
+
+
+def test_only_a_step_of_known_parts_can_be_recorded(graph):
+    class OwnBound(mi.JensenShannon):
+        pass
+
+    def recordable(preset="transductive", **settings):
+        model = DGI(preset, dim=4, steps=0, device="cpu", **settings)
+        source = model.fit_graph(graph)
+        return is_recordable(model.model_, model._batches(model.model_, source, model.settings_))
+
+    assert recordable()
+    assert recordable(corruption="shuffle+dropout", bound="nce")
+    assert not recordable(corruption="shuffle+flips")
+    assert not recordable(bound=OwnBound())
+    assert not recordable(readout=lambda patches: patches.mean(0))
+    assert not recordable(batch_size=8)
+    assert not recordable("auto")
 
 
 def test_accumulating_equals_one_larger_batch():

@@ -218,7 +218,7 @@ class DeViSE(Embedder[DeViSESettings, LabelEmbedding, Inputs], kind="DeViSE"):
 
         def batch(number: int) -> tuple[Tensor, Tensor]:
             rows = order(number)
-            return inputs[rows], targets[rows]
+            return inputs.index_select(0, rows.to(inputs.device)), targets[rows]
 
         settings = self._in_steps(self.settings, order, _EPOCHS, _LEAST_STEPS)
         return model, self._train(model, batch, settings)

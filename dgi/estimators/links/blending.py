@@ -10,6 +10,7 @@ from torch.nn.functional import softplus
 
 from dgi.estimators.links.signals import Ranker, Signals
 from dgi.evaluate.score import sample
+from dgi.ops import minimise
 from dgi.typing import Flags, Floats, Integers
 
 _SCORED_EDGES = 4000
@@ -24,6 +25,7 @@ _PAIRS_AT_ONCE = 4096
 _TOP = 10.0
 # Of telling edges from random pairs, beside ranking: within one type, and across two.
 _PAIR_WEIGHTS = (10.0, 0.3)
+_EVALUATIONS = 75
 _PRIOR = 0.2  # on the squared change of the weights, beside one edge's loss
 
 
@@ -135,29 +137,24 @@ class HeldOut:
         counts: Tensor,
     ) -> Blend:
         signals = self.signals
-        change = torch.zeros(len(free), requires_grad=True)
-        optimiser = torch.optim.LBFGS([change], max_iter=60, line_search_fn="strong_wolfe")
 
-        def blend() -> Blend:
+        def blend(change: Tensor) -> Blend:
             weights, own = (torch.cat(start) + free * change).split([signals.count, 3])
             if signals.has_paths and not signals.links.directed:  # either node may come first
                 own = torch.cat([weights[signals.cosines :][:2], own[2:]])
             return Blend(weights, own)
 
-        def loss() -> Tensor:
-            optimiser.zero_grad()
-            weights = torch.cat(blend())
+        def loss(_: Tensor, changes: Tensor) -> Tensor:
+            weights = torch.cat(blend(changes[0]))
             ranks = (counts * (gaps @ weights[:-3]).sigmoid()).sum(1)
             missed = softplus(-true @ weights).mean()
             fooled = softplus(strangers @ weights).sum() / max(len(strangers), 1)
             total = (ranks + _TOP).log() @ self._shares
             total += _PAIR_WEIGHTS[not signals.has_paths] * (missed + fooled)
-            total += _PRIOR * change[:-1].square().sum() / len(ranks)
-            total.backward()
-            return total
+            total += _PRIOR * changes[0, :-1].square().sum() / len(ranks)
+            return total[None]
 
-        optimiser.step(loss)
-        return Blend(*(weights.detach() for weights in blend()))
+        return blend(minimise(loss, torch.zeros(1, len(free)), _EVALUATIONS, 1e-7)[0])
 
     def _is_edge(self, sources: Integers, targets: Integers) -> Flags:
         return np.asarray(self._linked[sources, targets] | (sources == targets))

@@ -115,6 +115,9 @@ class Ranker:
         self._terms = signals.target_terms(weights)
         self._targets = np.empty(0, int)
         self._vectors = signals.vectors[:0]
+        # The formula weighs the first block alone, and the others would be most of the product.
+        is_plain = not weights[1 : len(signals.widths)].any()
+        self._columns = slice(signals.widths[0] if is_plain else None)
 
     def __call__(self, sources: Integers, targets: Integers) -> Tensor:
         signals = self.signals
@@ -122,8 +125,9 @@ class Ranker:
         if not np.array_equal(targets, known):
             is_run = targets[-1] - targets[0] == len(targets) - 1
             vectors = signals.vectors[slice(targets[0], targets[-1] + 1) if is_run else targets]
+            vectors = vectors[:, self._columns].contiguous()
             self._targets, self._vectors = targets, vectors
-        scores = matmul(signals.source_vectors(self.weights, sources), vectors.T)
+        scores = matmul(signals.source_vectors(self.weights, sources)[:, self._columns], vectors.T)
         scores += self._terms[targets]
         if signals.has_paths and self.weights[-1]:
             scores.add_(

@@ -17,6 +17,7 @@ from dgi.io.graphs.sides import are_two_kinds, may_be_two_kinds, side_names
 from dgi.io.tables import Grid, Table, roles
 from dgi.io.tables.header import find_table
 from dgi.io.tables.roles import Name
+from dgi.io.tables.weights import holds_attributes
 
 _SPLIT = r"train(ing)?|val(id(ation)?)?|dev|test(ing)?|"
 _SPLIT_NAMES = ("split", "is_train", "is_test", "train_mask", "test_mask")
@@ -87,7 +88,7 @@ def plan_edges(table: Table, said: EdgeOptions, options: ReadOptions, notes: Not
         if name not in (source, target, weight, *exclude, *where)
         and not roles.is_row_number(name)
         and not roles.is_empty(table.head, name)
-        and not roles.holds_attributes(table.head.cells(name))
+        and not holds_attributes(table.head.cells(name))
     ]
     _refuse_splits(table, rest)
     types = {roles.column(table, name): kind for name, kind in said.types.items()}

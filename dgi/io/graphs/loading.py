@@ -18,7 +18,8 @@ from dgi.io.graphs.node_types import TypeGuesser, types_by_prefix
 from dgi.io.graphs.nodes import NodeChunk, node_chunks
 from dgi.io.graphs.plan import EdgeTable, Notes, ReadPlan
 from dgi.io.graphs.sides import share_numbers
-from dgi.io.tables import Chunk, roles
+from dgi.io.tables import Chunk
+from dgi.io.tables.weights import read_weights
 from dgi.typing import Flags, Integers
 
 _Item = TypeVar("_Item")
@@ -116,7 +117,9 @@ def _edge_cells(
 ) -> Iterator[tuple[Chunk, list[pa.Array], EdgeRows]]:
     """Yield each chunk, with its kept rows and their ends' ids. New `relations` get numbers."""
     for chunk in edges.table.chunks():
-        ids = edges.ids(chunk, optional=plan.typed)  # among several keys, a row may lack one
+        ids = [chunk.cells(edges.source), chunk.cells(edges.target)]
+        if edges.sides or not all(pa.types.is_integer(e.type) and not e.null_count for e in ids):
+            ids = edges.ids(chunk, optional=plan.typed)  # among several keys, a row may lack one
         keep = flags(ids[0].is_valid()) & flags(ids[1].is_valid())
         for name, values in edges.where.items():
             keep &= flags(pc.is_in(as_text(chunk.cells(name)), pa.array(values, pa.large_string())))
@@ -128,7 +131,7 @@ def _edge_cells(
             np.empty((2, len(chunk)), np.int8),  # until the ids have numbers
             _relation_numbers(chunk, edges, relations),
             np.arange(chunk.start, chunk.start + len(chunk)),
-            None if edges.weight is None else roles.weights(chunk, edges.weight),
+            None if edges.weight is None else read_weights(chunk, edges.weight),
             Attributes(columns, len(chunk), plan.text_model),
             edges.time,
             str(edges.table.path),

@@ -16,6 +16,7 @@ from dgi.errors import DGIError
 from dgi.memory import require_memory
 
 _GROUP = 128
+_SPARSEST = 4
 _MAX_IDS = 2**31 - 1
 
 
@@ -26,6 +27,7 @@ class Numbering:
         # No file can be made to collide under a seed that it cannot know. Numbers do not follow it.
         self._seed = np.uint64(secrets.randbits(64))
         self._empty(1024, 16 * 1024)
+        self._of_integer = np.empty(0, np.int32)  # the number of the id that reads so, or -1
 
     def _empty(self, ids: int, size: int) -> None:
         # A slot is 32 bits of the hash above the number plus one. At most half are taken.
@@ -47,6 +49,10 @@ class Numbering:
 
     def add(self, ids: pa.Array) -> NDArray[np.int32]:
         """Return the number of each of `ids`, which has no nulls. New ones get the next."""
+        if pa.types.is_integer(ids.type) and len(ids):
+            values = ids.to_numpy()
+            if values.min() >= 0 and values.max() < _SPARSEST * (len(ids) + self._count):
+                return self._add_small_integers(values)
         ids = ids.cast(pa.large_string())
         _, offsets, text = ids.buffers()
         ends = np.frombuffer(offsets, np.int64)[ids.offset : ids.offset + len(ids) + 1]
@@ -60,6 +66,19 @@ class Numbering:
             if done == len(ids):
                 return numbers
             self._grow(int(ends[done + 1] - ends[done]))
+
+    def _add_small_integers(self, values: NDArray[np.integer]) -> NDArray[np.int32]:
+        """Look them up by place, so that only a new one is written as text and hashed."""
+        lacking = int(values.max()) + 1 - len(self._of_integer)
+        if lacking > 0:
+            self._of_integer = np.pad(self._of_integer, (0, lacking), constant_values=-1)
+        numbers = self._of_integer.take(values)
+        is_new = numbers < 0
+        if is_new.any():
+            new = pa.array(values[is_new]).unique()  # in the order of their first appearance
+            self._of_integer[new.to_numpy()] = self.add(new.cast(pa.large_string()))
+            numbers = self._of_integer.take(values)
+        return numbers
 
     def _grow(self, length: int) -> None:
         if self._count >= _MAX_IDS:

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from dgi.errors import DGIError, few, require_known
 from dgi.features.attributes import find_name
-from dgi.features.cells import as_text, flags, is_list, is_text, matches, refuse, without_blanks
+from dgi.features.cells import as_text, flags, is_list, is_text, matches, without_blanks
 from dgi.features.dates import DATE, is_date
-from dgi.features.numbers import NUMBER, numbers, plain_numbers
+from dgi.features.numbers import NUMBER, plain_numbers
 from dgi.io.tables.table import Chunk, Table
-from dgi.typing import Floats
+from dgi.io.tables.weights import holds_attributes, networkx_weights
 
 Name = str | int
 
@@ -85,7 +85,7 @@ def edge_columns(
     spare = [name for name in table.names if name not in taken and not is_row_number(name)]
     unweighted_model = known[0] is not None and known[2] is None
     if weight is None and not (unweighted or unweighted_model):
-        weight = _called(spare, WEIGHTS) or _networkx_weights(first)
+        weight = _called(spare, WEIGHTS) or networkx_weights(first)
         spare = [name for name in spare if name != weight]
     if len(spare) < (source is None) + (target is None):
         raise DGIError(
@@ -99,21 +99,6 @@ def edge_columns(
     if target is None:
         target = _called(spare, _TARGETS) or spare[0]
     return source, target, weight
-
-
-def weights(chunk: Chunk, name: str) -> Floats:
-    """Return the edges' weights, from a column of numbers or of networkx's attributes."""
-    with chunk.reading(name) as cells:
-        written = cells
-        if holds_attributes(cells):
-            found = pc.extract_regex(cells, r"'weight': (?:np\.\w+\()?(?P<w>[^,})]+)")
-            written = pc.struct_field(found, "w").fill_null("1")
-        advice = "; fix it, choose another --weight-column, or pass --unweighted"
-        values = numbers(written, chunk.table.decimal, advice).values
-        remedy = "; fix it, or pass --unweighted"
-        refuse(cells, np.isnan(values), f"is not a number, and every edge needs a weight{remedy}")
-        refuse(cells, values < 0, f"is negative, which no weight may be{remedy}")
-        return values
 
 
 def id_column(
@@ -252,19 +237,6 @@ def _recalled(table: Table, name: str | None) -> str | None:
 def is_number(cell: str) -> bool:
     """Tell whether a cell is a number, with either decimal mark."""
     return bool(_NUMBER.fullmatch(cell))
-
-
-def holds_attributes(cells: pa.Array) -> bool:
-    """Tell whether the cells are dictionaries, as networkx writes an edge's attributes."""
-    return is_text(cells) and bool(len(cells)) and bool(matches(cells[:1], r"\{('.*)?\}")[0])
-
-
-def _networkx_weights(chunk: Chunk) -> str | None:
-    """Return the column in which `networkx.write_edgelist` put weights, if there is one."""
-    name = chunk.table.names[-1]
-    cells = chunk.cells(name)
-    weighted = holds_attributes(cells) and flags(pc.match_substring(cells, "'weight':")).any()
-    return name if weighted else None
 
 
 def _ends(first: Chunk, names: Sequence[str]) -> tuple[str, str]:
