@@ -14,6 +14,8 @@ from dgi.cli import app, main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+WORKED_PAGES = ["README.md"]
+WORKED_PAGES += [f"docs/{n}.md" for n in ("recommending", "odd-accounts", "labelling", "typed-graphs")]
 EXAMPLES = [
     pytest.param(code, id=page.name)
     for page in PAGES
@@ -29,17 +31,19 @@ def test_an_example_runs(code, tmp_path, monkeypatch):
         exec(code, {})
 
 
-def test_the_readmes_commands_run(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", WORKED_PAGES)
+def test_a_pages_commands_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "datasets", tmp_path / "datasets")
     monkeypatch.chdir(tmp_path)
-    lines = re.findall(r"(?m)^dgi ((?:embed|similar) .*)", text("README.md"))
-    assert [main(shlex.split(line, comments=True)) for line in lines] == [0, 0]
+    lines = re.findall(r"(?m)^dgi ((?!run ).*)", text(page))  # `run` would download
+    assert {main(shlex.split(line, comments=True)) for line in lines} == {0}
 
 
 @pytest.mark.parametrize(
     ("own", "page"),
     [
         (settings.Settings, "models"),
+        (settings.LinkSettings, "recommending"),
         (settings.CPCSettings, "cpc"),
         (settings.DeViSESettings, "devise"),
         (settings.SkipGramSettings, "skipgram-nce"),

@@ -76,7 +76,7 @@ class DGI(GraphEstimator[Settings, Model, "GraphLike | GraphSource"], kind="DGI"
     each graph of a list gets a vector, and its place in the list as its id.
     """
 
-    run_options: ClassVar[Record] = RUN_OPTIONS | {"cuda_graph": None}
+    run_options: ClassVar[Record] = RUN_OPTIONS | {"cuda_graph": False}
 
     def __init__(self, preset: str = "auto", **settings: object) -> None:
         super().__init__(preset=preset, **settings)

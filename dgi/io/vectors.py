@@ -64,7 +64,8 @@ def _own_parquet(path: Path) -> tuple[list[str], Vectors] | None:
         if read_origin(path) is None:
             return None
         require_memory(3 * path.stat().st_size, f"reading {path}", "export fewer with --only")
-        table = pyarrow.parquet.ParquetFile(path).read()
+        with pyarrow.parquet.ParquetFile(path) as file:
+            table = file.read()
         if table.column_names != ["id", "embedding"] or not len(table):
             return None
         lists = table["embedding"].combine_chunks()

@@ -32,7 +32,7 @@ _CPU = Backend(
     memory_factor=1,
     steps_between_reads=1,
     most_expanded_values=0,
-    kept_share=0.01,
+    kept_share=0.004,
 )
 _ACCELERATOR = Backend(
     on_host=False,

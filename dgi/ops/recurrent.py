@@ -15,6 +15,8 @@ def suits_fast_gru(module: nn.Module, inputs: Tensor) -> bool:
     """Tell whether `fast_gru` gives what `module` would for [steps, sequences, width], faster."""
     if type(module) is not nn.GRU or torch.is_grad_enabled() or not tuned(inputs):
         return False
+    if module._forward_hooks or module._forward_pre_hooks:  # as pruning adds
+        return False
     is_plain = module.num_layers == 1 and module.bias and not module.bidirectional
     return is_plain and not module.batch_first and inputs.shape[1] >= _LEAST_SEQUENCES
 

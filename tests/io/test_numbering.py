@@ -32,3 +32,4 @@ def test_an_integer_is_the_id_that_reads_so():
         expected = [known.setdefault(str(name), len(known)) for name in ids]
         assert numbering.add(pa.array(ids)).tolist() == expected
     assert numbering.ids.to_pylist() == [*known]
+    assert numbering.add(pa.array([3, 9], pa.uint64())).tolist() == [known["3"], known["9"]]

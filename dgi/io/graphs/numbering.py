@@ -52,7 +52,7 @@ class Numbering:
         if pa.types.is_integer(ids.type) and len(ids):
             values = ids.to_numpy()
             if values.min() >= 0 and values.max() < _SPARSEST * (len(ids) + self._count):
-                return self._add_small_integers(values)
+                return self._add_small_integers(values.astype(np.int64, copy=False))
         ids = ids.cast(pa.large_string())
         _, offsets, text = ids.buffers()
         ends = np.frombuffer(offsets, np.int64)[ids.offset : ids.offset + len(ids) + 1]
