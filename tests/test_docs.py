@@ -15,7 +15,9 @@ from dgi.cli import app, main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 WORKED_PAGES = ["README.md"]
-WORKED_PAGES += [f"docs/{n}.md" for n in ("recommending", "odd-accounts", "labelling", "typed-graphs")]
+WORKED_PAGES += [
+    f"docs/{n}.md" for n in ("recommending", "odd-accounts", "labelling", "typed-graphs")
+]
 EXAMPLES = [
     pytest.param(code, id=page.name)
     for page in PAGES

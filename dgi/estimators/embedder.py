@@ -129,6 +129,9 @@ def joined(chunks: Iterable[Vectors], count: int, dim: int) -> Vectors:
     vectors = np.empty((count, dim), np.float32)
     start = 0
     for chunk in chunks:
+        if len(chunk) == count:
+            vectors = chunk
+            continue
         vectors[start : start + len(chunk)] = chunk
         start += len(chunk)
     return vectors

@@ -172,7 +172,31 @@ def ranges(starts: Integers, lengths: Integers) -> Integers:
     return joined
 
 
+def _already_in_order(entries: sp.coo_array, directed: bool) -> Edges | None:
+    """Return the edges if they need no sorting: as in PyG, they are sorted and listed both ways."""
+    sources, targets = entries.coords
+    if not (entries.nnz < _EDGES_AT_ONCE and entries.data.all()):
+        return None
+    steps = np.diff(sources)
+    is_rising = (steps > 0) | ((steps == 0) & (targets[1:] > targets[:-1]))
+    if not is_rising.all() or (sources == targets).any():
+        return None
+    offsets = sources.searchsorted(np.arange(entries.shape[0] + 1, dtype=sources.dtype))
+    arrays = (entries.data, targets.astype(np.int32), offsets.astype(np.int32))
+    outgoing = sp.csr_array(arrays, entries.shape)
+    incoming = outgoing.T.tocsr()
+    is_symmetric = (
+        np.array_equal(incoming.indptr, offsets) and (incoming.indices == arrays[1]).all()
+    )
+    return (
+        Edges.from_rows(incoming, outgoing, directed, False) if directed or is_symmetric else None
+    )
+
+
 def _unweighted(entries: sp.coo_array, directed: bool) -> Edges:
+    in_order = _already_in_order(entries, directed)
+    if in_order is not None:
+        return in_order
     # One sort of whole edges is several times faster than SciPy's scattering and transposing.
     keep = (entries.row != entries.col) & entries.data
     sources = entries.row[keep]

@@ -12,6 +12,7 @@ from torch_geometric.utils import add_random_edge, k_hop_subgraph
 import dgi
 from common import as_data
 from dgi.graph.device import Sampler
+from dgi.storage.atomic import atomic_write
 
 NODES, FEATURES, DIM, STEPS = 4000, 100, 256, 5
 
@@ -154,7 +155,7 @@ def save_and_load(scale):
     model = dgi.DGI("transductive", steps=1).fit(graph)
 
     def theirs():
-        with dgi.storage.atomic_write("peer") as file:  # on disk, as ours is
+        with atomic_write("peer") as file:  # on disk, as ours is
             file.write(safetensors.torch.save(model.model_.state_dict()))
         DeepGraphInfomax(512, GCNConv(2000 * scale, 512), None, None)
         return {name: one.clone() for name, one in safetensors.torch.load_file("peer").items()}

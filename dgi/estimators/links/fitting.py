@@ -39,6 +39,7 @@ _STEPS_PER_EPOCH = 24
 _LEAST_BATCH = 4096
 _EPOCHS = 6
 _LEAST_STEPS = 40
+_MOST_TRIAL_STEPS = 32
 _START_SIZE = 0.1
 # From so many nodes on, the embedder is half as wide, since its width is most of a ranking's cost.
 _MANY_NODES = 30_000
@@ -117,7 +118,7 @@ class Fitting:
         for temperature in _TEMPERATURES if held.size else ():
             short = replace(self.settings, temperature=temperature, dim=min(self.settings.dim, 64))
             with quietly():
-                self._fit_table(source, links, channels, short, share=0.5)
+                self._fit_table(source, links, channels, short, trial=True)
             signals = self._signals(source.graph, links, source, {}, self.model.table, False)
             gains[temperature], _ = HeldOut(signals, held).best_formula(temperature)
         return max(gains, key=gains.__getitem__, default=_TEMPERATURES[-1])
@@ -128,9 +129,9 @@ class Fitting:
         links: Links,
         channels: dict[str, Tensor],
         settings: LinkSettings,
-        share: float = 1,
+        trial: bool = False,
     ) -> None:
-        """Train a table that starts from the fine positions, for a `share` of the usual steps."""
+        """Train a table that starts from the fine positions, for fewer steps in a `trial`."""
         table = torch.randn(source.num_nodes, settings.dim) / 100
         start = normalize(channels["fine"][:, : settings.dim])
         table[:, : start.shape[1]] += _START_SIZE * settings.dim**0.5 * start
@@ -151,7 +152,9 @@ class Fitting:
             steps = max(
                 (settings.epochs or _EPOCHS) * count // size, 1 if settings.epochs else _LEAST_STEPS
             )
-        self.losses = self._train(self.model, batch, replace(settings, steps=round(share * steps)))
+        if trial:
+            steps = min(steps // 2, _MOST_TRIAL_STEPS)
+        self.losses = self._train(self.model, batch, replace(settings, steps=steps))
 
     def _signals(
         self,

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,6 +25,9 @@ Runner = Callable[[Lazy, Sequence[slice]], Iterator[Tensor]]
 CHUNK_VALUES = 1 << 23
 CHUNK_EDGES = 1 << 23
 SPILL_BYTES = 1 << 29
+# With few neighbours, a chunk's temporaries are most of the work, and smaller ones stay cached.
+_FEW_NEIGHBOURS = 32
+_CACHED_CHUNKS = 6
 _BYTES_PER_ENTRY = 16  # its column, its share, and its value in two normalised forms
 
 Chunk = TypeVar("Chunk")
@@ -55,6 +59,9 @@ class Sweep:
         self._run = run
         self._width = width
         self._chunk_rows = max(CHUNK_VALUES // width, 1)
+        is_sparse = len(source.edges.sources) < _FEW_NEIGHBOURS * source.num_nodes
+        if is_sparse and backend_of(source.device).on_host:
+            self._chunk_rows = max(self._chunk_rows // _CACHED_CHUNKS, 1)
         self._hops: _Kept[Hop] = _Kept(source.device)
         self._features: _Kept[Table] = _Kept(source.device)
         self._strengths: dict[torch.device, Tensor] = {}
@@ -106,14 +113,16 @@ class Sweep:
 
     def store(self, lazy: Lazy, reach: int = 0) -> Tensor:
         """Return those rows as one table, for `gather` and `read`."""
-        first_row = lazy(slice(0, 1))
+        chunks = self.chunks(lazy, reach)
+        first = next(chunks)
+        chunks = chain([first], chunks)
         count = self.counts[reach]
-        size = count * padded_width(first_row) * first_row.element_size()
+        size = count * padded_width(first) * first.element_size()
         if size > SPILL_BYTES and self.source.graph.mapped:
-            return _spilled(self.chunks(lazy, reach), count, first_row.shape[1], self.scratch)
-        table = padded(first_row.cpu() if is_crowded(size, first_row.device) else first_row, count)
+            return _spilled(chunks, count, first.shape[1], self.scratch)
+        table = padded(first[:0].cpu() if is_crowded(size, first.device) else first, count)
         start = 0
-        for chunk in self.chunks(lazy, reach):
+        for chunk in chunks:
             table[start : start + len(chunk)] = chunk
             start += len(chunk)
         return table
