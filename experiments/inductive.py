@@ -3,6 +3,7 @@
 import argparse
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -15,6 +16,7 @@ from common import header, mean_and_spread, row
 from dgi.evaluate import logistic_probe
 from dgi.evaluate.multilabel import micro_f1, multilabel_probe
 from dgi.recipes import read_recipe, run
+from dgi.recipes.trials import OnGraph
 
 RECIPES = ["ppi", "ppi-auto", "mutag", "proteins", "imdb-binary", "ogbg-molbace"]
 
@@ -67,6 +69,19 @@ def ppi_probes(_, seeds):
         )
 
 
+def bond_types(_, seeds):
+    """The recipe for ogbg-molbace, with and without the attributes of the bonds."""
+    data = dgi.datasets.load("ogbg-molbace")
+    recipe = read_recipe("ogbg-molbace")
+    header("Bond types", "Untrained", "Trained")
+    for name, graph in {"With": data.graph, "Without": data.graph.replace(edge_rows=())}.items():
+        trial = OnGraph(recipe, replace(data, graph=graph))
+        runs = [trial(partial(dgi.DGI, **recipe.model, seed=n), n, None) for n in range(seeds)]
+        row(
+            name, *(mean_and_spread(run[side] for run in runs) for side in ("untrained", "trained"))
+        )
+
+
 def interval(gains):
     low, high = stats.ttest_1samp(gains, 0).confidence_interval()
     return f"{fmean(gains):+.2f} ({low:+.2f} to {high:+.2f})"
@@ -97,6 +112,7 @@ def main():
         "unseen": unseen_nodes,
         "reddit-recipe": reddit_recipe,
         "ppi-probes": ppi_probes,
+        "bond-types": bond_types,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)

@@ -18,6 +18,7 @@ from dgi.typing import Features, Integers
 _STRENGTHS = (0.3, 3, 30, 300)
 _TALL = 2500  # from so many dense rows on, our own solver takes over from scikit-learn's
 _CURVATURE = 0.3
+_TOLERANCE = 2e-4  # further steps change about 3 predictions in 1,000
 
 Examples = tuple[Features, Integers]  # rows, and the class of each
 Scorer = Callable[..., float]  # takes a model, rows and their classes, as in scikit-learn
@@ -60,7 +61,8 @@ def logistic_predictions(vectors: Features, labels: Integers, split: Split) -> I
         return np.asarray(classes[model(torch.from_numpy(rows).float()).argmax(1).numpy()])
 
     curvature = _CURVATURE / len(classes)
-    models = solve(torch.from_numpy(train).float(), len(classes), loss, curvature, _STRENGTHS)
+    rows = torch.from_numpy(train).float()
+    models = solve(rows, len(classes), loss, curvature, _STRENGTHS, _TOLERANCE)
     best = max(models, key=lambda model: np.mean(predict(model, validation) == wanted))
     return predict(best, test)
 

@@ -10,19 +10,24 @@ from dgi.ops import matmul, minimise
 
 MAX_COLUMNS = 2048  # its time grows with the cube of the width
 _EVALUATIONS = 36
-_TOLERANCE = 1e-4
 _ROWS_PER_COLUMN = 8
 
 Map = Callable[[Tensor], Tensor]
 
 
 def solve(
-    x: Tensor, outputs: int, loss: Map, curvature: float, strengths: Sequence[float]
+    x: Tensor,
+    outputs: int,
+    loss: Map,
+    curvature: float,
+    strengths: Sequence[float],
+    tolerance: float = 1e-5,
 ) -> list[Map]:
     """Return, for each C, the affine map that minimises `loss(scores)` + |weights|² / 2C.
 
     Scores are [outputs, rows]. All Cs share each pass over `x`. It runs L-BFGS in coordinates where
     the loss is about equally curved in all directions, if that of one score has about `curvature`.
+    `tolerance` is as in `minimise`.
     """
     centre = x.mean(0)
     penalties = 1 / torch.tensor(strengths)[:, None, None]
@@ -42,7 +47,7 @@ def solve(
         return torch.stack([loss(own) for own in scores]) + penalty
 
     start = torch.zeros(len(strengths), outputs * axes.shape[1])
-    coordinates = minimise(losses, start, _EVALUATIONS, _TOLERANCE)
+    coordinates = minimise(losses, start, _EVALUATIONS, tolerance)
     found = weights_of(torch.arange(len(strengths)), coordinates)
     return [_uncentred(weights[:, :-1], weights[:, -1], centre) for weights in found]
 

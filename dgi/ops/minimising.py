@@ -9,7 +9,6 @@ from torch import Tensor
 _HISTORY = 20
 _SUFFICIENT_DECREASE = 1e-4
 _SHRINK = 0.3
-_MOST_FALL = 20
 
 # Takes the numbers of some problems and a point for each, and returns each one's loss, from 0 up.
 Losses = Callable[[Tensor, Tensor], Tensor]
@@ -18,8 +17,7 @@ Losses = Callable[[Tensor, Tensor], Tensor]
 def minimise(losses: Losses, start: Tensor, evaluations: int, tolerance: float) -> Tensor:
     """Return a minimum for each row of `start`, [problems, unknowns].
 
-    A problem drops out once a step promises to gain under the share `tolerance` of its first loss,
-    or of twenty times its present one if that is less.
+    A problem drops out once a step promises to gain under the share `tolerance` of its first loss.
     """
     points = start.clone()
     active = torch.arange(len(points))
@@ -58,8 +56,7 @@ class _Search:
     def promises(self, tolerance: float) -> bool:
         """Tell whether the next step is worth trying."""
         slack = tolerance if len(self.history) > 1 else 1e-7  # the curvature is not yet known
-        scale = min(self.first_value, _MOST_FALL * self.value)
-        return -float(self.gradient @ self.step) > slack * scale
+        return -float(self.gradient @ self.step) > slack * self.first_value
 
     def accepts(self, value: float, gradient: Tensor) -> bool:
         """Take the result of trying `step`. Tell whether it is kept, and plan the next."""
