@@ -29,7 +29,7 @@ from dgi.estimators.graph_estimator import (
 )
 from dgi.estimators.objectives import Model, objective_for
 from dgi.estimators.parts import SCORING, Parts, Registries, copy_parts
-from dgi.estimators.recording import is_recordable, repays_recording
+from dgi.estimators.recording import is_recordable
 from dgi.graph import Graph, GraphLike, as_graph
 from dgi.graph.device import GraphSource
 from dgi.isolation import isolated
@@ -233,13 +233,11 @@ class DGI(GraphEstimator[Settings, Model, "GraphLike | GraphSource"], kind="DGI"
         return objective.batches(source, settings)
 
     def _is_recorded(self, model: nn.Module, batches: object) -> bool:
-        wanted = self.get_params()["cuda_graph"]
-        possible = self.device.type == "cuda" and not self.parts and is_recordable(model, batches)
-        if wanted and not possible:
+        if not self.get_params()["cuda_graph"]:
+            return False
+        if self.device.type != "cuda" or not is_recordable(model, batches):
             raise DGIError("cuda_graph needs a CUDA device, and the paper's named parts full-batch")
-        if wanted is None:
-            return possible and self.workers.size == 1 and repays_recording(batches, self.settings)
-        return bool(wanted)
+        return True
 
     def _chunks(
         self,

@@ -1,15 +1,11 @@
-"""Deciding whether a fit replays its steps from a CUDA graph."""
+"""Telling whether a fit can replay its steps from a CUDA graph."""
 
 from torch import nn
 
-from dgi.graph.device import View, WholeGraph
+from dgi.graph.device import WholeGraph
 from dgi.methods import DeepGraphInfomax
 from dgi.mi import Infomax
-from dgi.nn import Compose, EdgeFlips
-from dgi.settings import Settings
-
-# Beyond this, a step's arithmetic hides its launches, and a recording only doubles its memory.
-_MOST_PATCH_VALUES = 1 << 25
+from dgi.nn import Compose, EdgeFlips, PyGEncoder
 
 
 def is_recordable(model: nn.Module, batches: object) -> bool:
@@ -28,13 +24,6 @@ def is_recordable(model: nn.Module, batches: object) -> bool:
     return all(map(_is_known, parts))
 
 
-def repays_recording(batches: object, settings: Settings) -> bool:
-    """Tell whether the step is so small that launching its kernels takes most of its time."""
-    if not (isinstance(batches, WholeGraph) and isinstance(batches.view, View)):
-        return False
-    return batches.view.num_nodes * settings.dim * settings.layers <= _MOST_PATCH_VALUES
-
-
 def _is_known(part: object) -> bool:
     is_ours = type(part).__module__.startswith(("dgi.", "torch.nn."))
-    return is_ours and not isinstance(part, EdgeFlips)
+    return is_ours and not isinstance(part, EdgeFlips | PyGEncoder)

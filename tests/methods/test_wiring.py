@@ -88,7 +88,7 @@ def test_devise_ranks_unit_labels_against_centred_unit_inputs(bound, first_step)
 
 def test_skip_grams_noise_follows_the_counts_to_the_power_three_quarters():
     corpus = Corpus.of([["rare"] + ["common"] * 81], 1)
-    _, _, noise = TextPairs(corpus, 2, 80, 500, 0)(0)
+    _, _, noise = TextPairs(corpus, 2, 80, 40_000, 0)(0)
     assert (noise == 0).float().mean() == pytest.approx(1 / 28, rel=0.1)
 
 
