@@ -71,11 +71,13 @@ def _own_parquet(path: Path) -> tuple[list[str], Vectors] | None:
         lists = table["embedding"].combine_chunks()
         if not isinstance(lists.type, pa.FixedSizeListType) or table["id"].type != pa.string():
             return None
-        if lists.null_count or table["id"].null_count:
+        numbers = lists.flatten()
+        has_nulls = lists.null_count or numbers.null_count or table["id"].null_count
+        if has_nulls or numbers.type != pa.float32():
             return None
-        # Through DLPack, since `to_numpy` first imports pandas.
-        vectors = np.from_dlpack(lists.flatten()).reshape(len(table), -1)
-        return table["id"].to_pylist(), np.array(vectors, np.float32)
+        # From the buffer, since `to_numpy` first imports pandas.
+        values = np.frombuffer(numbers.buffers()[1], np.float32)[numbers.offset :][: len(numbers)]
+        return table["id"].to_pylist(), values.reshape(len(table), -1).copy()
     return None
 
 

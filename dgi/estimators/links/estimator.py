@@ -141,7 +141,7 @@ class LinkPredictor(Estimator[LinkSettings, LinkInfomax], kind="LinkPredictor"):
         for start in range(0, len(scores), _PAIRS_AT_ONCE):
             sources, targets = pairs[:, start : start + _PAIRS_AT_ONCE]
             total = self._signals.of_pairs(sources, targets[:, None])[:, 0] @ self._blend.weights
-            scores[start : start + len(sources)] = total + self._source_terms(sources)
+            scores[start : start + len(sources)] = (total + self._source_terms(sources)).numpy()
         return scores
 
     def scorer(self) -> Ranker:
