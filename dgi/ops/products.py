@@ -1,5 +1,6 @@
 """Dense products. On AMD processors, oneDNN runs them up to 2.5 times as fast as torch's MKL."""
 
+from collections.abc import Callable
 from functools import reduce
 from itertools import starmap
 from typing import Any
@@ -56,6 +57,14 @@ def _one_dnn(left: Tensor, right: Tensor) -> Tensor:
     weight = right.T if right.is_contiguous() else right.T.contiguous()
     product: Tensor = torch.ops.mkldnn._linear_pointwise(left, weight, None, "none", [], "")
     return product
+
+
+def linear_map(weight: Tensor, bias: Tensor | None, rows: int) -> Callable[[Tensor], Tensor]:
+    """Return the map `x @ weight.T + bias`, with no gradient, for many uses on so many `rows`."""
+    if not (_USES_MKL and tuned(weight)):
+        return lambda inputs: nn.functional.linear(inputs, weight, bias)
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), rows)
+    return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, "none", [], "")
 
 
 @torch.no_grad()

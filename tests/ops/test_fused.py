@@ -40,6 +40,13 @@ def test_the_fast_gru_is_torchs():
     assert not any(ops.suits_fast_gru(other, inputs) for other in others)
 
 
+def test_the_fast_gru_has_torchs_gradients(assert_same):
+    module = torch.nn.GRU(5, 9)
+    inputs = torch.randn(7, 20, 5, requires_grad=True)
+    assert ops.suits_fast_gru(module, inputs)
+    assert_same(ops.fast_gru(module, inputs), module(inputs)[0], [inputs, *module.parameters()])
+
+
 def test_long_rows_are_summed_in_pieces(device, assert_same):
     dense = np.random.default_rng(0).normal(size=(40, 900)) * (np.arange(40) % 13 == 1)[:, None]
     dense[::2, :3] = 1
