@@ -43,6 +43,18 @@ def test_devise_sums_the_violations_of_the_margin():
     assert embedding(mi.Dot(), mi.HingeRank(0.1), [0.5, 0.45, 0.1])() == pytest.approx(0.05)
 
 
+@pytest.mark.parametrize("rows", [2, 9])
+def test_devise_has_one_loss_with_fewer_or_more_inputs_than_labels(rows, assert_same):
+    labels = normalize(torch.randn(4, 3))
+    model = methods.LabelEmbedding(torch.randn(5), labels, mi.Infomax(mi.Dot(0.5), mi.InfoNCE()))
+    model.weight.data.normal_()
+    inputs = torch.randn(rows, 5)
+    targets = torch.randint(4, (rows,))
+    scores = normalize(inputs - model.centre) @ model.weight @ labels.T / 0.5
+    loss = model((model.directions(inputs), targets))
+    assert_same(loss, cross_entropy(scores, targets), [model.weight])
+
+
 def test_the_first_violator_is_a_random_one():
     loss = embedding(mi.Dot(), mi.HingeRank(0.1, first_violator=True), [0.5, 0.45, 0.7])
     assert {round(loss(), 4) for _ in range(30)} == {0.05, 0.3}

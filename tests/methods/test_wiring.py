@@ -76,8 +76,9 @@ def test_devise_ranks_unit_labels_against_centred_unit_inputs(bound, first_step)
     model, (rows, targets), _ = first_step(estimator, inputs, [*"abcabc"], label_vectors=vectors)
     model.weight.data.normal_()
     labels = model.labels.data.clone()
-    model.labels.data *= 7  # as learned ones may grow
-    scores = normalize(rows - inputs.mean(0)) @ model.weight @ labels.T
+    model.labels.requires_grad_().data *= 7  # as learned ones may grow
+    assert torch.cdist(rows, normalize(inputs - inputs.mean(0))).amin(1).max() < 1e-5
+    scores = rows @ model.weight @ labels.T
     gaps = scores - scores.gather(1, targets[:, None])
     loss = model((rows, targets)).item()
     if bound == "hinge":

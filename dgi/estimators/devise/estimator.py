@@ -215,10 +215,11 @@ class DeViSE(Embedder[DeViSESettings, LabelEmbedding, Inputs], kind="DeViSE"):
         """Train a new map from `inputs` to the rows `targets` of `table`; return it with losses."""
         model = self._assemble(inputs.mean(0), table, learn)
         order = RowBatches(len(inputs), self.settings.batch_size or len(inputs), self.settings.seed)
+        directions = model.directions(inputs)
 
         def batch(number: int) -> tuple[Tensor, Tensor]:
-            rows = order(number)
-            return inputs.index_select(0, rows.to(inputs.device)), targets[rows]
+            rows = order(number).to(inputs.device)
+            return directions.index_select(0, rows), targets.index_select(0, rows)
 
         settings = self._in_steps(self.settings, order, _EPOCHS, _LEAST_STEPS)
         return model, self._train(model, batch, settings)
@@ -383,4 +384,5 @@ class _Together(nn.Module):
         self.backbone = backbone
 
     def forward(self, batch: tuple[Tensor, Tensor]) -> Any:
-        return self.model(batch)
+        outputs, targets = batch
+        return self.model((self.model.directions(outputs), targets))
