@@ -7,7 +7,6 @@ is one strip.
 """
 
 import weakref
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -26,7 +25,9 @@ LANES = 64
 RUN = 128
 
 _CACHE_LINE = 64
-_free: ContextVar[defaultdict[int, list[NDArray[np.float32]]]] = ContextVar("free_buffers")
+# Idle buffers, by their size.
+Buffers = dict[int, list[NDArray[np.float32]]]
+_free: ContextVar[Buffers] = ContextVar("free_buffers")
 
 
 def to_strips(matrix: Tensor) -> Tensor:
@@ -45,11 +46,14 @@ def padded_width(matrix: Tensor) -> int:
 
 
 def padded(matrix: Tensor, rows: int | None = None) -> Tensor:
-    """Return `matrix`, or so many `rows` of zeros like it, in memory with room for whole strips."""
+    """Return `matrix`, or so many empty `rows` like it, in memory with room for whole strips."""
     width = matrix.shape[1]
     room = padded_width(matrix)
     if rows is not None:
-        return empty((rows, room), matrix).zero_()[:, :width]
+        with recycling():  # a whole table must not stay among a caller's idle buffers
+            table = empty((rows, room), matrix)
+        table[:, width:] = 0
+        return table[:, :width]
     return matrix.contiguous() if room == width else pad(matrix, (0, room - width))[:, :width]
 
 
@@ -84,13 +88,13 @@ def empty_strips(rows: int, like: Tensor, packed: bool) -> Tensor:
 
 
 @contextmanager
-def recycling() -> Iterator[None]:
+def recycling(buffers: Buffers | None = None) -> Iterator[None]:
     """Within this block, the memory of a dead kernel output serves the next one of its size.
 
     The C allocator hands large blocks back to the system, and touching fresh pages can take longer
-    than the arithmetic that fills them.
+    than the arithmetic that fills them. Blocks that are given the same `buffers` share their memory.
     """
-    token = _free.set(defaultdict(list))
+    token = _free.set({} if buffers is None else buffers)
     try:
         yield
     finally:
@@ -106,7 +110,7 @@ def empty(shape: tuple[int, ...], like: Tensor) -> Tensor:
     grain = 1 << max(count.bit_length() - 4, 0)
     size = -(-count // grain) * grain
     pool = _free.get(None)
-    free = [] if pool is None else pool[size]
+    free = [] if pool is None else pool.setdefault(size, [])
     buffer = free.pop() if free else _allocate(size)
     array = buffer[:count].reshape(shape)
     weakref.finalize(array, free.append, buffer)

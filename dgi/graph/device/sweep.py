@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
@@ -14,7 +15,7 @@ from torch.nn.functional import pad
 from dgi.devices import is_crowded, memory_of
 from dgi.graph.device.hop import Hop, Kind
 from dgi.graph.device.source import GraphSource
-from dgi.ops import Table, backend_of, padded, padded_width, product, read_only
+from dgi.ops import Buffers, Table, backend_of, padded, padded_width, product, read_only, recycling
 from dgi.typing import Index, Integers
 
 # A table that need not exist whole: a function that computes the rows that it is asked for.
@@ -109,7 +110,13 @@ class Sweep:
 
     def chunks(self, lazy: Lazy, reach: int = 0) -> Iterator[Tensor]:
         """Yield the rows of `lazy` for the nodes within `reach` of those wanted, in order."""
-        return self._run(lazy, self._slices(0, self.counts[reach]))
+        buffers: Buffers = {}
+
+        def compute(rows: slice) -> Tensor:
+            with recycling(buffers):
+                return lazy(rows)
+
+        return self._run(compute, self._slices(0, self.counts[reach]))
 
     def store(self, lazy: Lazy, reach: int = 0) -> Tensor:
         """Return those rows as one table, for `gather` and `read`."""
@@ -182,9 +189,13 @@ class _Kept(dict[object, Chunk]):
         """Tell whether that chunk is here. If not, make room for it."""
         if key in self:
             return True
-        if self and self._bytes > backend_of(self._device).kept_share * memory_of(self._device):
+        if self and self._bytes > self._room:
             self.popitem()
         return False
+
+    @cached_property
+    def _room(self) -> float:
+        return backend_of(self._device).kept_share * memory_of(self._device)
 
     def add(self, key: object, chunk: Chunk, size: int) -> None:
         """Keep a chunk of `size` bytes."""
