@@ -22,8 +22,8 @@ def time_column(columns: Mapping[str, Column]) -> str | None:
     for name, column in columns.items():
         if not column.is_matrix:
             cells = column.cells[:_SAMPLED_ROWS]
-            numeric = plain_numbers(cells, column.decimal) is not None
-            kinds[name] = column.kind or infer_kind(name, Column(cells), numeric)
+            floats = plain_numbers(cells, column.decimal)
+            kinds[name] = column.kind or infer_kind(name, Column(cells), floats)
     dates = [name for name, kind in kinds.items() if kind.startswith("date")]
     named = [name for name, kind in kinds.items() if kind == "number" and _TIMES.fullmatch(name)]
     return next(iter(dates + named), None)

@@ -246,7 +246,7 @@ def _fitted(name: str, column: Column, text_model: str | None) -> tuple[Field, F
     """Return a column's field, and its block of features if it has one."""
     cells = column.cells
     floats = None if column.is_matrix or column.kind else plain_numbers(cells, column.decimal)
-    kind = column.kind or infer_kind(name, column, floats is not None)
+    kind = column.kind or infer_kind(name, column, floats)
     if kind == "unused":
         return Field(name, kind), None
     if kind == "text" and text_model:

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -27,8 +28,8 @@ _STRAY_SHARE = 0.05
 _WORDS_IN_A_NAME = 4
 
 
-def infer_kind(name: str, column: Column, numeric: bool) -> str:
-    """Return which of `KINDS` a column is. `numeric` says that its cells are plain numbers."""
+def infer_kind(name: str, column: Column, floats: pa.Array | None) -> str:
+    """Return which of `KINDS` a column is. `floats` are its cells, if they are plain numbers."""
     cells = column.cells
     if column.is_matrix:
         return "vector"
@@ -42,8 +43,8 @@ def infer_kind(name: str, column: Column, numeric: bool) -> str:
         return "date"
     if pa.types.is_duration(cells.type):
         return "number"
-    if numeric:
-        return _number_kind(name, cells)
+    if floats is not None:
+        return _number_kind(name, cells, floats)
     if is_text(cells) or pa.types.is_time(cells.type):
         return _text_kind(name, without_blanks(cells).drop_null())
     return "unused"
@@ -54,8 +55,8 @@ def holds_float_lists(cells: pa.Array) -> bool:
     return is_list(cells) and bool(pa.types.is_floating(cells.type.value_type))
 
 
-def _number_kind(name: str, cells: pa.Array) -> str:
-    is_code = is_text(cells) and _has_leading_zeros(cells)
+def _number_kind(name: str, cells: pa.Array, floats: pa.Array | None = None) -> str:
+    is_code = is_text(cells) and _has_leading_zeros(cells, floats)
     if not is_code and _CODE_NAMES.fullmatch(name) and not _COUNT_NAMES.search(name):
         is_code = bool(matches(without_blanks(cells).drop_null(), r"-?\d+(\.0)?").all())
     if not is_code:
@@ -64,8 +65,14 @@ def _number_kind(name: str, cells: pa.Array) -> str:
     return "category" if distinct <= min(len(cells) / 2, MAX_CATEGORIES) else "unused"
 
 
-def _has_leading_zeros(texts: pa.Array) -> bool:
+def _has_leading_zeros(texts: pa.Array, floats: pa.Array | None) -> bool:
     """Tell whether numbers are padded as postcodes are. Two digits, as in a month, do not count."""
+    if floats is not None:  # only whole numbers can be, and looking at text is slow
+        values = floats.to_numpy(zero_copy_only=False)
+        whole = np.flatnonzero(values == np.floor(values))
+        if not len(whole):
+            return False
+        texts = texts.take(whole) if 2 * len(whole) < len(texts) else texts
     is_long = pc.greater(pc.binary_length(texts), 2)
     padded = texts.filter(pc.and_(pc.starts_with(texts, "0"), is_long))
     return bool(len(padded) and pc.any(pc.ascii_is_decimal(padded)).as_py())

@@ -53,11 +53,15 @@ class Edges:
                 f"the edge from row {entries.row[bad]} to row {entries.col[bad]} weighs "
                 f"{entries.data[bad]}; weights must be finite and not negative"
             )
-        keep = (entries.row != entries.col) & (entries.data > 0)
-        outgoing = sp.csr_array((entries.data[keep], (entries.row[keep], entries.col[keep])), shape)
-        if not directed:
-            outgoing = outgoing.maximum(outgoing.T)
-        incoming = outgoing.T.tocsr() if directed else outgoing
+        return cls.from_directions(*both_directions(entries), directed)
+
+    @classmethod
+    def from_directions(
+        cls, outgoing: sp.csr_array, incoming: sp.csr_array, directed: bool
+    ) -> Edges:
+        """Take what `both_directions` returns."""
+        if not directed and not _are_equal(outgoing, incoming):
+            outgoing = incoming = outgoing.maximum(incoming)
         return cls.from_rows(incoming, outgoing, directed, bool((outgoing.data != 1).any()))
 
     @classmethod
@@ -160,9 +164,27 @@ def edge_matrix(ends: Integers, weights: Floats | None, nodes: int) -> sp.coo_ar
     return sp.coo_array((values, tuple(ends)), (nodes, nodes))
 
 
+def both_directions(entries: sp.coo_array) -> tuple[sp.csr_array, sp.csr_array]:
+    """Return an adjacency of checked weights and its transpose, with no self-loops or zeros."""
+    keep = (entries.row != entries.col) & (entries.data > 0)
+    arrays = (entries.data, entries.row, entries.col)
+    weights, rows, columns = arrays if keep.all() else (array[keep] for array in arrays)
+    outgoing = sp.csr_array((weights, (rows, columns)), entries.shape)
+    return outgoing, outgoing.T.tocsr()
+
+
 def unequal_entries(one: sp.csr_array, other: sp.csr_array) -> int:
     """Count the places in which both matrices have an entry, and the two differ."""
-    return int((one != other).multiply(one.minimum(other) > 0).count_nonzero())
+    if _are_equal(one, other):
+        return 0
+    shared = one.minimum(other)
+    return int((one != other).multiply(shared > 0).count_nonzero()) if shared.nnz else 0
+
+
+def _are_equal(one: sp.csr_array, other: sp.csr_array) -> bool:
+    """Tell whether two matrices hold the same entries in the same order."""
+    pairs = ((one.indptr, other.indptr), (one.indices, other.indices), (one.data, other.data))
+    return all(np.array_equal(*pair) for pair in pairs)
 
 
 def ranges(starts: Integers, lengths: Integers) -> Integers:

@@ -154,7 +154,7 @@ def _distinct_ids(chunk: Chunk, key: str) -> pa.Array:
 
 def _label_tokens(name: str, column: Column) -> Tokens:
     cells = column.cells
-    kind = column.kind or infer_kind(name, column, False)
+    kind = column.kind or infer_kind(name, column, None)
     if kind in ("number", "boolean"):  # among these, NA is no class
         cells = without_blanks(cells)
     if kind != "tags" and not is_list(cells):

@@ -1,6 +1,7 @@
 """Reading vectors back, from an export of ours or another program's file."""
 
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,9 +13,10 @@ from dgi.embeddings import Embeddings
 from dgi.errors import DGIError
 from dgi.features import Attributes, CellError, Column, Encoding
 from dgi.features.cells import is_list, is_text, matches
+from dgi.features.numbers import plain_numbers
 from dgi.features.tokens import BRACKETED
 from dgi.io.labels import read_ids
-from dgi.io.tables import Dialect, Table, open_table, read_matrix, roles
+from dgi.io.tables import Chunk, Dialect, Table, open_table, read_matrix, roles
 from dgi.io.tables.files import extension
 from dgi.io.word_vectors import read_word_vectors
 from dgi.matrices import as_array
@@ -89,19 +91,42 @@ def _columns(table: Table, key: str | None) -> tuple[list[str], Vectors, list[st
     for chunk in table.chunks():
         if key is not None:  # only the files that a spreadsheet opens are escaped
             ids += chunk.ids(key, escaped=extension(table.path) in (".csv", ".tsv")).to_pylist()
-        columns = {}
-        for name in names:
-            cells = chunk.cells(name)
-            listed = is_list(cells) or (is_text(cells) and matches(cells[:1], _LIST).any())
-            columns[name] = Column(cells, "vector" if listed else "number", table.decimal)
-        try:
-            encoding, block = Encoding.fit(Attributes(columns, len(chunk)))
-        except CellError as error:
-            error.problem = error.problem.partition(";")[0]  # its advice is for features
-            raise table.explain(error, chunk.start + error.row) from None
-        blank = [field.name for field in encoding.fields if field.blanks or field.kind == "unused"]
-        blank = blank or [name for name in names if columns[name].cells.null_count]
-        if len(chunk) and blank:
-            raise DGIError(f"{table.path}: the column {blank[0]!r} has blanks, which no vector may")
-        blocks.append(block.astype(np.float32, copy=False))
-    return ids, np.concatenate(blocks), names
+        plain = _plain_block(chunk, names)
+        blocks.append(_encoded_block(chunk, names) if plain is None else plain)
+    vectors = np.empty((sum(map(len, blocks)), blocks[0].shape[1]), np.float32)
+    return ids, np.concatenate(blocks, out=vectors), names
+
+
+def _plain_block(chunk: Chunk, names: list[str]) -> Vectors | None:
+    """Return the columns if each cell is one plain number, which is the usual and quick case."""
+    block = np.empty((len(chunk), len(names)), np.float32, order="F")
+
+    def fill(place: int) -> bool:
+        floats = plain_numbers(chunk.cells(names[place]), chunk.table.decimal)
+        if floats is not None:
+            with np.errstate(over="ignore"):
+                block[:, place] = floats.to_numpy(zero_copy_only=False)
+        return floats is not None and bool(np.isfinite(block[:, place]).all())
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return block if all(pool.map(fill, range(len(names)))) else None
+
+
+def _encoded_block(chunk: Chunk, names: list[str]) -> Vectors:
+    """Return columns of lists, or of numbers as people write them, or name what is wrong."""
+    table = chunk.table
+    columns = {}
+    for name in names:
+        cells = chunk.cells(name)
+        listed = is_list(cells) or (is_text(cells) and matches(cells[:1], _LIST).any())
+        columns[name] = Column(cells, "vector" if listed else "number", table.decimal)
+    try:
+        encoding, block = Encoding.fit(Attributes(columns, len(chunk)))
+    except CellError as error:
+        error.problem = error.problem.partition(";")[0]  # its advice is for features
+        raise table.explain(error, chunk.start + error.row) from None
+    blank = [field.name for field in encoding.fields if field.blanks or field.kind == "unused"]
+    blank = blank or [name for name in names if columns[name].cells.null_count]
+    if len(chunk) and blank:
+        raise DGIError(f"{table.path}: the column {blank[0]!r} has blanks, which no vector may")
+    return as_array(block)

@@ -8,11 +8,12 @@ from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
+import scipy.sparse as sp
 
 from dgi.errors import DGIError, few
 from dgi.graph import Edges, Graph, NodeFeatures, edge_matrix
 from dgi.graph.edge_rows import EdgeRows
-from dgi.graph.edges import unequal_entries
+from dgi.graph.edges import both_directions, unequal_entries
 from dgi.io.graphs.converting import sampled_encoding
 from dgi.io.graphs.folder import is_converted, open_folder
 from dgi.io.graphs.loading import describe_features, load
@@ -138,18 +139,13 @@ def _read(options: ReadOptions) -> tuple[Graph, ReadPlan, NodeChunk]:
     weights = np.concatenate(weight_chunks) if weight_chunks else None
     end_chunks.clear()
     pa.default_memory_pool().release_unused()  # before the sort, which is the peak
-    adjacency = edge_matrix(ends, weights, count)
-    edges = Edges.from_adjacency(adjacency, plan.directed)
-    unequal = 0
-    if edges.weights is not None and not plan.directed:
-        unequal = unequal_entries(adjacency.tocsr(), adjacency.T.tocsr()) // 2
-    del adjacency
+    edges, unequal, repeats = _merged(edge_matrix(ends, weights, count), plan.directed)
     featureless = np.arange(count) >= (census.listed or count)
     with locating_errors(plan, listed.rows):
         nodes = NodeFeatures.from_attributes(
             listed.attributes, featureless, plan.encoding, census.types
         )
-    describe_features(plan, nodes.encoding, _repeats(ends), unequal, census.notes)
+    describe_features(plan, nodes.encoding, repeats, unequal, census.notes)
     graph = Graph.from_parts(
         edges,
         nodes,
@@ -172,8 +168,19 @@ def _mapped(folder: Path, nodes: NodeSources, keywords: ReadKeywords) -> Graph:
     return graph
 
 
-def _repeats(ends: Integers) -> int:
+def _merged(rows: sp.coo_array, directed: bool) -> tuple[Edges, int, int]:
+    """Return the edges, and count the pairs whose two weights differ, and the repeated rows."""
+    if rows.dtype == np.bool_:
+        return Edges.from_adjacency(rows, directed), 0, _repeats(rows)
+    outgoing, incoming = both_directions(rows.astype(np.float64, copy=False))
+    edges = Edges.from_directions(outgoing, incoming, directed)
+    unequal = 0 if directed else unequal_entries(outgoing, incoming) // 2
+    is_any_merged = outgoing.nnz < np.count_nonzero(rows.row != rows.col)
+    return edges, unequal, _repeats(rows) if is_any_merged else 0
+
+
+def _repeats(rows: sp.coo_array) -> int:
     """Count the rows that repeat an earlier one, apart from self-loops."""
-    keys = (ends[0].astype(np.int64) << 32 | ends[1])[ends[0] != ends[1]]
+    keys = (rows.row.astype(np.int64) << 32 | rows.col)[rows.row != rows.col]
     keys.sort()
     return int(np.count_nonzero(keys[1:] == keys[:-1]))

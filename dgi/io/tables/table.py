@@ -93,9 +93,11 @@ class Table(ABC):
                 start += rows
                 rows = 0
                 pending = []
-        if rows or not start:
-            nothing = pa.table({name: pa.array([], pa.large_string()) for name in self.names})
-            yield Chunk(self, start, pa.concat_tables(pending) if pending else nothing)
+        if rows:
+            yield Chunk(self, start, pa.concat_tables(pending))
+        elif not start:
+            nothing = {name: pa.array([], pa.large_string()) for name in self.names}
+            yield Chunk(self, start, pa.concat_tables(pending) if pending else pa.table(nothing))
 
     def mentions(self, ids: Collection[str]) -> bool:
         """Tell whether any cell below the first row is one of `ids`."""
