@@ -12,7 +12,7 @@ from dgi.datasets.dataset import shuffled_splits
 from dgi.errors import DGIError
 from dgi.evaluate.logistic import logistic_predictions
 from dgi.evaluate.multilabel import micro_f1, multilabel_predictions
-from dgi.evaluate.score import Score
+from dgi.evaluate.score import Score, unit_rows
 from dgi.typing import Features
 
 
@@ -37,6 +37,7 @@ def class_scores(
     if not is_multilabel and any(len(np.unique(values[split.train])) < 2 for split in splits):
         raise DGIError("a split's training nodes are all of one class; label more nodes")
     predict = multilabel_predictions if is_multilabel else logistic_predictions
+    vectors = vectors if is_multilabel else unit_rows(vectors)
     with warnings.catch_warnings():
         # scikit-learn takes many small classes for a mistake.
         warnings.filterwarnings("ignore", "The number of unique classes")

@@ -49,8 +49,14 @@ def cluster_scores(
 
 
 def _silhouette(units: Features, clusters: Integers) -> float:
-    from sklearn.metrics import silhouette_score
-
-    # scikit-learn would compute the distances in float64, at four times the cost.
-    distances = np.sqrt(squared_distances(units))
-    return float(silhouette_score(distances, clusters, metric="precomputed"))
+    """Return the mean silhouette. scikit-learn's takes several times as long, in float64."""
+    distances = squared_distances(units)
+    _, own, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
+    totals = np.sqrt(distances, out=distances) @ np.eye(len(sizes), dtype=np.float32)[own]
+    rows = np.arange(len(own))
+    within = totals[rows, own] / np.maximum(sizes[own] - 1, 1)
+    totals[rows, own] = np.inf
+    nearest = (totals / sizes).min(1)
+    larger = np.maximum(within, nearest)
+    counts = (sizes[own] > 1) & (larger > 0)  # a node that is alone in its cluster scores 0
+    return float(((nearest - within)[counts] / larger[counts]).sum() / len(own))

@@ -43,9 +43,9 @@ def logistic_probe(
 
 
 @isolated
-def logistic_predictions(vectors: Features, labels: Integers, split: Split) -> Integers:
-    """Return the classes that this probe gives the test rows."""
-    train, validation, test = (unit_rows(vectors[rows]) for rows in split)
+def logistic_predictions(units: Features, labels: Integers, split: Split) -> Integers:
+    """Return the classes that this probe gives the test rows. `units` are from `unit_rows`."""
+    train, validation, test = (units[rows] for rows in split)
     known = labels[split.train]
     wanted = labels[split.validation]
     if not isinstance(train, np.ndarray) or len(train) < _TALL or train.shape[1] > MAX_COLUMNS:

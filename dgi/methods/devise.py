@@ -11,7 +11,8 @@ from dgi.ops import matmul, unit
 class LabelEmbedding(Method):
     """Maps an input nearer to its own label's vector than to the others'.
 
-    `labels` are unit vectors. With `learn_labels`, they move too, as in WSABIE (Weston et al., 2011).
+    `labels` are unit vectors. With `learn_labels`, they move too, as in WSABIE (Weston et al.,
+    2011).
     """
 
     centre: Tensor

@@ -92,7 +92,7 @@ def recycling(buffers: Buffers | None = None) -> Iterator[None]:
     """Within this block, the memory of a dead kernel output serves the next one of its size.
 
     The C allocator hands large blocks back to the system, and touching fresh pages can take longer
-    than the arithmetic that fills them. Blocks that are given the same `buffers` share their memory.
+    than the arithmetic that fills them. Blocks with the same `buffers` share their memory.
     """
     token = _free.set({} if buffers is None else buffers)
     try:

@@ -6,9 +6,11 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import silhouette_score
 
 import dgi
 from dgi import DGIError, evaluate
+from dgi.evaluate.clusters import _silhouette
 from dgi.evaluate.logistic import logistic_predictions
 from dgi.evaluate.multilabel import multilabel_predictions
 
@@ -29,6 +31,13 @@ def test_geometry_against_loops(layout):
     ]
     scores = evaluate.geometry_scores(layout(VECTORS), edges)
     assert [score.mean for score in scores] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sp.csr_array])
+def test_the_silhouette_is_scikit_learns(layout):
+    clusters = np.r_[CLASSES[:-1], 7]  # the last node is alone
+    expected = silhouette_score(UNITS, clusters)
+    assert _silhouette(layout(UNITS), clusters) == pytest.approx(expected, abs=1e-5)
 
 
 def test_collapsed_vectors_score_as_such():
