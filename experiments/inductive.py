@@ -3,28 +3,30 @@
 import argparse
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from statistics import fmean
 
 import numpy as np
 import torch
 from scipy import stats
-from sklearn.linear_model import SGDClassifier
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import dgi
 from common import header, mean_and_spread, row
-from dgi.evaluate import logistic_probe
+from dgi.evaluate import logistic_probe, ogb_probe
 from dgi.evaluate.multilabel import micro_f1, multilabel_probe
 from dgi.recipes import read_recipe, run
-from dgi.recipes.trials import OnGraph
 
 RECIPES = ["ppi", "ppi-auto", "mutag", "proteins", "imdb-binary", "ogbg-molbace"]
 
 
-def recipes(names, seeds):
+def recipes(names, seeds, changes=()):
     header("Recipe", "Raw features", "Untrained", "Trained", "Paired gain, 95% interval")
     for name in names:
-        result = run(read_recipe(name), seeds, progress=False)
+        recipe = read_recipe(name)
+        result = run(replace(recipe, model=recipe.model | dict(changes)), seeds, progress=False)
         row(
             name,
             *(f"{result.baselines[baseline]:.1f}" for baseline in ("raw", "untrained")),
@@ -70,16 +72,36 @@ def ppi_probes(_, seeds):
 
 
 def bond_types(_, seeds):
-    """The recipe for ogbg-molbace, with and without the attributes of the bonds."""
+    """The recipe for ogbg-molbace, with and without the attributes of the bonds.
+
+    Its test set has only 152 molecules, so the probe is also cross-validated on the training set.
+    """
     data = dgi.datasets.load("ogbg-molbace")
     recipe = read_recipe("ogbg-molbace")
-    header("Bond types", "Untrained", "Trained")
+    split = data.split(0)
+
+    def scores(data, **settings):
+        model = dgi.DGI(**recipe.model, **settings).fit(data.training_graph(0))
+        vectors = model.embed(data.graph, level="graph").vectors
+        probe = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=1000))
+        folds = KFold(5, shuffle=True, random_state=0)
+        known = (vectors[split.train], data.labels[split.train])
+        within = 100 * cross_val_score(probe, *known, cv=folds, scoring="roc_auc").mean()
+        return ogb_probe(vectors, data.labels, split, "ogbg-molbace").test, within
+
+    header("Bond types", "Scored on", "Untrained", "Trained", "Paired gain, 95% interval")
     for name, graph in {"With": data.graph, "Without": data.graph.replace(edge_rows=())}.items():
-        trial = OnGraph(recipe, replace(data, graph=graph))
-        runs = [trial(partial(dgi.DGI, **recipe.model, seed=n), n, None) for n in range(seeds)]
-        row(
-            name, *(mean_and_spread(run[side] for run in runs) for side in ("untrained", "trained"))
-        )
+        changed = replace(data, graph=graph)
+        untrained = np.transpose([scores(changed, seed=seed, steps=0) for seed in range(seeds)])
+        trained = np.transpose([scores(changed, seed=seed) for seed in range(seeds)])
+        places = ("The test set", "Five folds of the training set")
+        for place, before, after in zip(places, untrained, trained, strict=True):
+            row(name, place, *map(mean_and_spread, (before, after)), interval(after - before))
+
+
+def with_infonce(names, seeds):
+    """The recipes with InfoNCE on cosines, which did best on ogbg-molbace's validation set."""
+    recipes(names, seeds, {"bound": "infonce", "critic": "cosine", "temperature": 0.2})
 
 
 def interval(gains):
@@ -112,6 +134,7 @@ def main():
         "unseen": unseen_nodes,
         "reddit-recipe": reddit_recipe,
         "ppi-probes": ppi_probes,
+        "infonce": with_infonce,
         "bond-types": bond_types,
     }
     parser = argparse.ArgumentParser(description=__doc__)

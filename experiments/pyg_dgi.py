@@ -1,10 +1,8 @@
-"""The peer: PyG's DeepGraphInfomax. Run as a script, it goes from Cora's files to a score."""
+"""The peer: PyG's DeepGraphInfomax."""
 
 import torch
 from torch_geometric.nn import DeepGraphInfomax, GCNConv, Sequential
 from torch_geometric.utils import to_torch_csr_tensor
-
-from common import load_data
 
 
 class Peer:
@@ -31,11 +29,3 @@ class Peer:
             loss.backward()
             self.optimiser.step()
             loss.item()  # as the example does; on a GPU it also waits for the step
-
-
-if __name__ == "__main__":
-    cora = load_data("Cora")
-    peer = Peer(cora)
-    peer.train(300)
-    z, train, test = peer.model.encoder(*peer.inputs), cora.train_mask, cora.test_mask
-    print(peer.model.test(z[train], cora.y[train], z[test], cora.y[test], max_iter=150))
