@@ -6,7 +6,7 @@ import json
 import os
 import zlib
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from shlex import quote
@@ -17,7 +17,7 @@ from dgi.io.tables.dialect import Dialect
 from dgi.memory import require_memory
 
 _READ_BYTES = 1 << 24
-_SAMPLED_BYTES = 1 << 22
+_SAMPLED_BYTES = 1 << 17
 _PARTS = "part[-.]*"
 
 
@@ -42,12 +42,20 @@ def unpacked_size(path: Path) -> int:
     total = 0
     for part in parts_of(path):
         size = part.stat().st_size
-        if is_gzipped(part) and part.is_file():
-            with open_bytes(part) as file:
-                unpacked = len(file.read(_SAMPLED_BYTES))
-                size = size * unpacked // max(os.lseek(file.fileno(), 0, os.SEEK_CUR), 1)
-        total += size
+        total += int(size * _expansion(part)) if is_gzipped(part) and part.is_file() else size
     return total
+
+
+def _expansion(path: Path) -> float:
+    """Return how many bytes each of a gzipped file's first ones unpacks to."""
+    with path.open("rb") as file:
+        packed = file.read(_SAMPLED_BYTES)
+    unpacked = 0
+    # The sample is cut off. Any true damage is reported when the file is read.
+    with suppress(EOFError, gzip.BadGzipFile, zlib.error), gzip.open(io.BytesIO(packed)) as sample:
+        while block := sample.read1():
+            unpacked += len(block)
+    return unpacked / max(len(packed), 1)
 
 
 def is_gzipped(path: Path) -> bool:
@@ -88,7 +96,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         raise DGIError(f"{path} is damaged or cut off: {error}") from error
 
 
-def _blocks(parts: list[Path]) -> Generator[bytes, None, None]:
+def _blocks(parts: list[Path]) -> Generator[bytes]:
     for part in parts:
         with open_bytes(part) as file:
             yield from iter(partial(file.read, io.DEFAULT_BUFFER_SIZE << 4), b"")
