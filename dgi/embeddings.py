@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from torch_geometric.data import Data, HeteroData
 
-Nearest = list[tuple[str, float]]
+type Nearest = list[tuple[str, float]]
 
 _COSINES_AT_ONCE = 1 << 23
 

@@ -5,14 +5,10 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import wraps
-from typing import ParamSpec, TypeVar
 
 import torch
 
 from dgi.text_device import text_device
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 class _Process:
@@ -42,7 +38,9 @@ def taking_turns() -> Iterator[None]:
         yield
 
 
-def isolated(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def isolated[**Arguments, Result](
+    function: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """Make a public function or an estimator's method run under torch's default modes."""
 
     @wraps(function)

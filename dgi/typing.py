@@ -2,23 +2,23 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 # A matrix of shape [nodes, columns], dense or sparse.
-Features: TypeAlias = NDArray[np.floating[Any]] | sp.csr_array
+type Features = NDArray[np.floating[Any]] | sp.csr_array
 # Finished embeddings, of shape [items, dim].
-Vectors: TypeAlias = NDArray[np.float32]
-Integers: TypeAlias = NDArray[np.integer[Any]]
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Flags: TypeAlias = NDArray[np.bool_]
+type Vectors = NDArray[np.float32]
+type Integers = NDArray[np.integer[Any]]
+type Floats = NDArray[np.floating[Any]]
+type Flags = NDArray[np.bool_]
 # Some rows of an array.
-Index: TypeAlias = slice | Integers
+type Index = slice | Integers
 # Ids as a user gives them, which are compared as text. None stands for all.
-Ids: TypeAlias = Iterable[object] | None
+type Ids = Iterable[object] | None
 # A JSON object, as in a model file.
-Record: TypeAlias = dict[str, Any]
+type Record = dict[str, Any]

@@ -62,7 +62,7 @@ def micro_f1(vectors, labels, split, validation):
         predicted = ranks < labels[rows].sum(1, keepdims=True)
         return 100 * f1_score(labels[rows], predicted, average="micro")
 
-    models = [OneVsRestClassifier(LogisticRegression(C=c, max_iter=300)) for c in (1, 10)]
+    models = [OneVsRestClassifier(LogisticRegression(alpha=1 / c, max_iter=300)) for c in (1, 10)]
     models = [model.fit(vectors[train], labels[train]) for model in models]
     best = max(models, key=partial(score, rows=held_out))
     return score(best, held_out if validation else test)

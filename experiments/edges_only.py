@@ -24,7 +24,7 @@ def cleora(sources, targets, dim):
     """pycleora with its defaults: the ids in its order, and their vectors."""
     import pycleora
 
-    lines = map("{} {}".format, sources, targets)
+    lines = map("{} {}".format, sources, targets, strict=True)
     graph = pycleora.SparseMatrix.from_iterator(lines, "complex::reflexive::node")
     return graph.entity_ids, pycleora.embed(graph, feature_dim=dim)
 

@@ -83,7 +83,7 @@ def bond_types(_, seeds):
     def scores(data, **settings):
         model = dgi.DGI(**recipe.model, **settings).fit(data.training_graph(0))
         vectors = model.embed(data.graph, level="graph").vectors
-        probe = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=1000))
+        probe = make_pipeline(StandardScaler(), LogisticRegression(alpha=10, max_iter=1000))
         folds = KFold(5, shuffle=True, random_state=0)
         known = (vectors[split.train], data.labels[split.train])
         within = 100 * cross_val_score(probe, *known, cv=folds, scoring="roc_auc").mean()

@@ -47,7 +47,7 @@ def macro_f1(vectors, labels, part):
         return 100 * f1_score(labels.label[rows], model.predict(vectors[rows]), average="macro")
 
     train = (labels.split == "train").to_numpy()
-    models = [LogisticRegression(C=c, max_iter=500) for c in (0.3, 1, 3, 10, 30, 100)]
+    models = [LogisticRegression(alpha=1 / c, max_iter=500) for c in (0.3, 1, 3, 10, 30, 100)]
     models = [model.fit(vectors[train], labels.label[train]) for model in models]
     return score(max(models, key=lambda model: score(model, "val")), part)
 
@@ -75,7 +75,7 @@ def classes(options):
 
 
 def probe(strength):
-    return make_pipeline(StandardScaler(), LogisticRegression(C=strength, max_iter=1000))
+    return make_pipeline(StandardScaler(), LogisticRegression(alpha=1 / strength, max_iter=1000))
 
 
 def fraud(edges, labels, metric, model, validation):

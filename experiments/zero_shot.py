@@ -73,7 +73,7 @@ def everything(data, x, seeds):
     for seed in range(seeds):
         train = np.isin(data.labels, data.seen) & (np.random.default_rng(seed).random(len(x)) < 0.8)
         known, test = (x[train], data.labels[train]), x[~train]
-        softmax = LogisticRegression(C=0.1, max_iter=1000).fit(*known)
+        softmax = LogisticRegression(alpha=10, max_iter=1000).fit(*known)
         learned = dgi.DeViSE(seed=seed).fit(*known, label_vectors="learned")
         l2, hinge = (
             dgi.DeViSE(bound=b, seed=seed).fit(*known, label_vectors=vectors)

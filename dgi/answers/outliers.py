@@ -76,7 +76,7 @@ class _Largest(NamedTuple):
     columns: Integers
 
     @classmethod
-    def none(cls, count: int) -> "_Largest":
+    def none(cls, count: int) -> _Largest:
         return cls(np.zeros((count, _NAMED_COLUMNS)), np.zeros((count, _NAMED_COLUMNS), int))
 
     def add(self, deviations: Floats, columns: Integers) -> None:

@@ -86,7 +86,7 @@ def outliers(
         echo(f"{printable(name)}\t{score:.1f}\t{printable(reason)}")
 
 
-def _vectors(path: Path, node_type: str | None) -> "Embeddings":
+def _vectors(path: Path, node_type: str | None) -> Embeddings:
     from dgi.io import read_embeddings
 
     vectors = read_embeddings(path)

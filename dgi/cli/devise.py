@@ -170,7 +170,7 @@ def _read(
     is_graph: bool,
     like: object,
     reading: dict[str, Any],
-) -> tuple["Items", "io.Labels | None", dict[str, str]]:
+) -> tuple[Items, io.Labels | None, dict[str, str]]:
     """Return the inputs, their labels, and the labels' descriptions."""
     from dgi import io
     from dgi.estimators.devise.items import as_items

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, echo
 
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from dgi.embeddings import Embeddings
     from dgi.estimators.base import Estimator
 
-EstimatorT = TypeVar("EstimatorT", bound="Estimator[Any, Any]")
 
 Steps = Annotated[int | None, Option(help="Train for exactly this many steps.")]
 Seed = Annotated[int | None, Option(help="The same seed repeats a run.")]
@@ -96,7 +95,9 @@ def check_files(*outputs: Path | None, inputs: list[Path | None]) -> None:
         check_outputs(filter(None, outputs), input_files(filter(None, inputs)))
 
 
-def loaded(path: Path, wanted: type[EstimatorT], run_options: dict[str, Any]) -> EstimatorT:
+def loaded[EstimatorT: Estimator[Any, Any]](
+    path: Path, wanted: type[EstimatorT], run_options: dict[str, Any]
+) -> EstimatorT:
     """Return the model that is saved at `path`, which must be of the class `wanted`."""
     from dgi import load
 
@@ -108,7 +109,7 @@ def loaded(path: Path, wanted: type[EstimatorT], run_options: dict[str, Any]) ->
     return model
 
 
-def write(table: "pd.DataFrame", path: Path) -> None:
+def write(table: pd.DataFrame, path: Path) -> None:
     """Write a table of results, and say so."""
     from dgi.storage.tables import write_table
 
@@ -121,7 +122,7 @@ def printable(text: str) -> str:
     return text if text.isprintable() else repr(text)
 
 
-def warn_of_unknown_features(path: Path, vectors: "Embeddings", columns: list[str] | None) -> None:
+def warn_of_unknown_features(path: Path, vectors: Embeddings, columns: list[str] | None) -> None:
     """Say so if nobody can tell whether the labels in `columns` were among the features."""
     if columns and vectors.origin is None:
         echo(
@@ -131,7 +132,7 @@ def warn_of_unknown_features(path: Path, vectors: "Embeddings", columns: list[st
         )
 
 
-def save(model: "Estimator[Any, Any]", path: Path | None) -> None:
+def save(model: Estimator[Any, Any], path: Path | None) -> None:
     """Write the model and say so, if there is a `path`."""
     if path:
         model.save(path)

@@ -10,7 +10,7 @@ from typer import Option
 from dgi.errors import DGIError
 from dgi.text_device import text_device
 
-_Command = Callable[..., None]
+type _Command = Callable[..., None]
 
 
 def _single(help: str, metavar: str = "COLUMN") -> Any:

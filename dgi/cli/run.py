@@ -42,7 +42,7 @@ def demo(
     run("demo", output, device=device)
 
 
-def _report(result: "Result") -> str:
+def _report(result: Result) -> str:
     seeds = f"mean of {result.seeds} seeds" if result.seeds > 1 else "1 seed"
     spread = f" +/- {result.std:.1f}" if result.seeds > 1 else ""
     measure = f"test {result.metric} (%), {result.split}"

@@ -99,7 +99,8 @@ def load_cora_classes() -> ZeroShot:
     """Return Cora as Wang et al. (KDD 2021) split it: three classes are seen, and four are not."""
     data = load_planetoid("Cora")
     described = packaged("descriptions", "cora")
-    labels = np.array([_CORA_CLASSES[size] for size in np.bincount(data.labels)])[data.labels]
+    sizes = np.bincount(data.labels).tolist()
+    labels = np.array([_CORA_CLASSES[size] for size in sizes])[data.labels]
     return ZeroShot(data.graph, labels, [*described][:3], described, "4 unseen classes")
 
 

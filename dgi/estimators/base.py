@@ -6,7 +6,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from torch import Tensor, nn
 
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-SettingsT = TypeVar("SettingsT", bound=Training)
-ModelT = TypeVar("ModelT", bound=nn.Module)
 
 # The arguments that say how to run, with their defaults. They are no settings, and are not saved.
 RUN_OPTIONS: Record = {"device": "auto", "progress": True, "distributed": False}
@@ -32,7 +30,7 @@ RUN_OPTIONS: Record = {"device": "auto", "progress": True, "distributed": False}
 ESTIMATORS: dict[str, type[Estimator[Any, Any]]] = {}
 
 
-class Estimator(ABC, Generic[SettingsT, ModelT]):
+class Estimator[SettingsT: Training, ModelT: nn.Module](ABC):
     """A model with scikit-learn's protocol.
 
     It keeps its arguments as they were given, and `settings` has what they come to. After `fit`,

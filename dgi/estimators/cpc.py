@@ -1,7 +1,5 @@
 """The CPC estimator."""
 
-from __future__ import annotations
-
 import logging
 import zlib
 from collections.abc import Iterator
@@ -9,7 +7,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from math import prod
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -39,7 +37,7 @@ from dgi.typing import Ids, PathLike, Record, Vectors
 
 log = logging.getLogger(__name__)
 
-Input: TypeAlias = "SequencesLike | GraphLike | GraphSource"
+type Input = SequencesLike | GraphLike | GraphSource
 
 _CONTEXT_WALKS = 16
 

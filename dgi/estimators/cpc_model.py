@@ -99,7 +99,8 @@ def sequence_vectors(
 
     # Within each block, sequences of one length are encoded together.
     ends = np.flatnonzero(np.diff(lengths.cumsum() // _STEPS_SORTED_AT_ONCE)) + 1
-    for block in np.split(np.arange(len(frames)), ends):
+    for part in np.split(np.arange(len(frames)), ends):
+        block: list[int] = part.tolist()
         results: dict[int, Vectors] = {}
         for length, group in groupby(sorted(block, key=lengths.item), lengths.item):
             rows = list(group)

@@ -1,7 +1,5 @@
 """The DGI estimator."""
 
-from __future__ import annotations
-
 import logging
 import zlib
 from collections.abc import Callable

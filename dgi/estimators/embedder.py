@@ -4,25 +4,24 @@ import logging
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
-from torch import Tensor
+from torch import Tensor, nn
 
 from dgi.embeddings import Embeddings
 from dgi.errors import DGIError, require_known
-from dgi.estimators.base import Estimator, ModelT, SettingsT
+from dgi.estimators.base import Estimator
 from dgi.isolation import isolated
 from dgi.matrices import unit_length
 from dgi.memory import require_memory
+from dgi.settings import Training
 from dgi.storage.exports import write_embeddings
 from dgi.storage.model_file import fingerprint
 from dgi.storage.origin import Origin
 from dgi.typing import Ids, PathLike, Vectors
 
 log = logging.getLogger(__name__)
-
-InputT = TypeVar("InputT")
 
 
 class VectorChunks(NamedTuple):
@@ -33,7 +32,7 @@ class VectorChunks(NamedTuple):
     chunks: Iterator[Vectors]
 
 
-class Embedder(Estimator[SettingsT, ModelT], Generic[SettingsT, ModelT, InputT]):
+class Embedder[SettingsT: Training, ModelT: nn.Module, InputT](Estimator[SettingsT, ModelT]):
     """An estimator that gives a vector for each item of its input.
 
     Where an estimator offers a choice, `level` says what an item is, such as "node" or "graph",

@@ -1,7 +1,5 @@
 """Fitting a graph encoder, whatever its objective, and embedding nodes with it."""
 
-from __future__ import annotations
-
 import logging
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
@@ -12,19 +10,19 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from dgi.batches import Batches
 from dgi.devices import seeded
 from dgi.errors import DGIError
-from dgi.estimators.base import ModelT, SettingsT
-from dgi.estimators.embedder import Embedder, InputT, VectorChunks, as_vectors, joined
+from dgi.estimators.embedder import Embedder, VectorChunks, as_vectors, joined
 from dgi.graph import Graph, GraphLike
 from dgi.graph.device import GraphSource, Sweep
 from dgi.graph.preprocessor import PreparedGraph, Preprocessor
 from dgi.isolation import isolated
 from dgi.memory import require_memory
 from dgi.nn import Encoder
+from dgi.settings import Training
 from dgi.train import Checkpoint
 from dgi.train.validation import unless_it_does_harm
 from dgi.typing import Ids, Integers, PathLike, Record, Vectors
@@ -35,7 +33,9 @@ log = logging.getLogger(__name__)
 _BYTES_PER_WEIGHT = 20
 
 
-class GraphEstimator(Embedder[SettingsT, ModelT, InputT]):
+class GraphEstimator[SettingsT: Training, ModelT: nn.Module, InputT](
+    Embedder[SettingsT, ModelT, InputT]
+):
     """An estimator whose model holds a graph `Encoder`. `preprocessor_` prepares its input."""
 
     preprocessor_: Preprocessor

@@ -22,7 +22,7 @@ from dgi.settings import Settings
 
 log = logging.getLogger(__name__)
 
-Model = DeepGraphInfomax | InfoGraph | NeighbourhoodInfomax
+type Model = DeepGraphInfomax | InfoGraph | NeighbourhoodInfomax
 
 _NODES_PER_SAMPLE = 256
 _NODES_PER_LIST = 4096

@@ -15,7 +15,7 @@ from dgi.typing import Record
 
 # For each kind of part, the functions that build those with names. Callers pass the registries
 # themselves, never copies made at import, so that a part which is registered later is found.
-Registries = Mapping[str, Mapping[str, Callable[..., Any]]]
+type Registries = Mapping[str, Mapping[str, Callable[..., Any]]]
 
 SCORING: Registries = {"critic": CRITICS, "bound": BOUNDS}
 _BASE_CLASSES = dict.fromkeys(NEEDED_PARTS, nn.Module) | {"critic": Critic, "bound": Bound}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
@@ -19,7 +19,7 @@ from dgi.typing import Record
 if TYPE_CHECKING:
     import pandas as pd
 
-RowsLike: TypeAlias = "ArrayLike | Tensor | Embeddings | pd.DataFrame"
+type RowsLike = ArrayLike | Tensor | Embeddings | pd.DataFrame
 
 
 class Rows(NamedTuple):

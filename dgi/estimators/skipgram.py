@@ -1,11 +1,9 @@
 """The skip-gram estimator."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 from torch import Tensor
 
@@ -25,7 +23,7 @@ from dgi.typing import Ids, Record, Vectors
 
 log = logging.getLogger(__name__)
 
-Input: TypeAlias = "GraphLike | Iterable[Any]"
+type Input = GraphLike | Iterable[Any]
 
 # Adam visits both whole tables at every step, so a batch grows with them.
 _LEAST_BATCH = 1024

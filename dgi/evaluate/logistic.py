@@ -20,8 +20,8 @@ _TALL = 2500  # from so many dense rows on, our own solver takes over from sciki
 _CURVATURE = 0.3
 _TOLERANCE = 2e-4  # further steps change about 3 predictions in 1,000
 
-Examples = tuple[Features, Integers]  # rows, and the class of each
-Scorer = Callable[..., float]  # takes a model, rows and their classes, as in scikit-learn
+type Examples = tuple[Features, Integers]  # rows, and the class of each
+type Scorer = Callable[..., float]  # takes a model, rows and their classes, as in scikit-learn
 
 
 class Scores(NamedTuple):
@@ -81,7 +81,7 @@ def _fitted(train: Examples, strengths: Sequence[float]) -> list[Any]:
     from threadpoolctl import threadpool_limits
 
     def fit(strength: float) -> Any:
-        return LogisticRegression(C=strength, max_iter=2000).fit(*train)
+        return LogisticRegression(alpha=1 / strength, max_iter=2000).fit(*train)
 
     # NumPy's and SciPy's BLAS threads would fight, so each core takes a model of its own.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(torch.get_num_threads()) as pool:

@@ -42,7 +42,8 @@ def multilabel_predictions(vectors: Features, flags: Integers, split: Split) -> 
 
 def micro_f1(predicted: Flags, true: Integers) -> float:
     """Return the F1 over all cells of two tables of flags, in percent."""
-    return 200 * float((predicted & (true > 0)).sum() / max(predicted.sum() + (true > 0).sum(), 1))
+    hits = int((predicted & (true > 0)).sum())
+    return 200 * hits / max(int(predicted.sum() + (true > 0).sum()), 1)
 
 
 def _predictions(

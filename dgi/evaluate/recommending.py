@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from dgi.evaluate.links import Holdout
 
 # Takes some sources, and returns a new table with their score for each of some targets.
-Scorer = Callable[[Integers, Integers], Tensor]
+type Scorer = Callable[[Integers, Integers], Tensor]
 
 _SCORES_AT_ONCE = 1 << 23
 _PAIRS_AT_ONCE = 512

@@ -25,7 +25,7 @@ class Score:
     resamples: bool = False  # whether the runs are resamples of one test set
 
     @classmethod
-    def of(cls, name: str, runs: Sequence[float], unit: str, split: str) -> "Score":
+    def of(cls, name: str, runs: Sequence[float], unit: str, split: str) -> Score:
         """Return the score whose mean and spread are those of `runs`."""
         runs = tuple(map(float, runs))
         return cls(name, float(np.mean(runs)), float(np.std(runs)), unit, split, runs)
@@ -33,7 +33,7 @@ class Score:
     @classmethod
     def resampled(
         cls, name: str, measure: Callable[[Integers], float], items: int, split: str
-    ) -> "Score":
+    ) -> Score:
         """Return one test set's score in percent. `measure` takes rows, alike for every score."""
         draws = np.random.default_rng(0).integers(items, size=(_RESAMPLES, items))
         runs = tuple(float(measure(rows)) for rows in draws)

@@ -12,7 +12,7 @@ MAX_COLUMNS = 2048  # its time grows with the cube of the width
 _EVALUATIONS = 36
 _ROWS_PER_COLUMN = 8
 
-Map = Callable[[Tensor], Tensor]
+type Map = Callable[[Tensor], Tensor]
 
 
 def solve(

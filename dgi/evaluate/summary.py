@@ -27,7 +27,7 @@ def score_embeddings(
     embeddings: Embeddings,
     labels: Labels | None = None,
     *,
-    graph: "GraphLike | None" = None,
+    graph: GraphLike | None = None,
     split: Mapping[str, Sequence[object]] | None = None,
     sizes: Sequence[float] = SIZES,
     repeats: int = 10,

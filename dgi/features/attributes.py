@@ -1,7 +1,5 @@
 """A node table's columns as they were read, which any model can then encode in its own way."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The fitted way from columns to numbers, which a model saves and applies to later tables."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -165,7 +163,7 @@ class Encoding:
     def spans(self) -> dict[Field, slice]:
         """Return the features that each used field gives."""
         ends = np.cumsum([0, *(len(field.feature_names) for field in self.used)]).tolist()
-        return dict(zip(self.used, map(slice, ends[:-1], ends[1:]), strict=True))
+        return dict(zip(self.used, map(slice, ends[:-1], ends[1:], strict=True), strict=True))
 
     def describe(self) -> list[str]:
         """Return a line for each way in which columns are read."""

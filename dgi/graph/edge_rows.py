@@ -1,7 +1,5 @@
 """The rows of an edge table, which the adjacency merges: each one's relation, values and time."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

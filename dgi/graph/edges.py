@@ -1,7 +1,5 @@
 """A graph's edges, sorted by target, in arrays that may be mapped from files."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -101,7 +99,7 @@ class Edges:
         marks = np.arange(_EDGES_AT_ONCE, len(self.sources), _EDGES_AT_ONCE)
         cuts = self.offsets.searchsorted(marks.astype(self.offsets.dtype))
         ends = np.unique(np.r_[0, cuts, self.num_nodes]).tolist()
-        return list(map(slice, ends[:-1], ends[1:]))
+        return list(map(slice, ends[:-1], ends[1:], strict=True))
 
     def rows_as_scipy(self, rows: slice) -> sp.csr_array:
         """Return the weights of the edges into a run of nodes, [rows, nodes]."""

@@ -1,7 +1,5 @@
 """A graph in one checked form, whether it is in memory or mapped from a folder."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields

@@ -1,14 +1,10 @@
 """Edges that a label-free check holds out. A hash chooses them, so no second graph is needed."""
 
-from typing import TypeVar
-
 import numpy as np
 from torch import Tensor
 
 from dgi.graph.edges import Edges
 from dgi.typing import Floats, Integers
-
-Keys = TypeVar("Keys", Integers, Tensor)
 
 _WANTED_EDGES = 2000
 _LEAST_SHARE = 0.001
@@ -16,7 +12,7 @@ _MOST_SHARE = 0.1
 _RANGE = 1 << 24
 
 
-def pair_chances(one: Keys, other: Keys) -> Keys:
+def pair_chances[Keys: (Integers, Tensor)](one: Keys, other: Keys) -> Keys:
     """Return a fixed number from 0 to 1 for each pair of int64 keys, in either order."""
     bits = (one + other) * 0x2545F4914F6CDD1D ^ (one ^ other) * 0x5851F42D4C957F2D
     bits = (bits ^ bits >> 29) * 0x3C79AC492BA7B653

@@ -1,7 +1,5 @@
 """The features of a graph's nodes, with the raw columns that they were made of."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """All that `fit` learns about its input, so that later graphs are prepared in the same way."""
 
-from __future__ import annotations
-
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -29,7 +27,7 @@ from dgi.typing import Features, Index, Record
 
 log = logging.getLogger(__name__)
 
-Arrays = Mapping[str, NDArray[Any]]
+type Arrays = Mapping[str, NDArray[Any]]
 
 # Beside features, positions are kept if they predict held-out edges at least this well.
 _LEAST_AUC = 0.56

@@ -1,7 +1,5 @@
 """Each column's usual range, which keeps outliers, heavy tails and drift from ruling the rest."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Feature scaling, measured once at `fit` and then frozen."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any

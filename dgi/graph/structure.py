@@ -1,7 +1,5 @@
 """Features from the edges alone: each node's role, for a graph that has no features of its own."""
 
-from __future__ import annotations
-
 import logging
 import zlib
 from dataclasses import dataclass

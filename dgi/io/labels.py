@@ -1,7 +1,5 @@
 """Labels, splits and lists of ids. They stay beside a graph, where training cannot read them."""
 
-from __future__ import annotations
-
 import io
 import logging
 from collections.abc import Mapping, Sequence

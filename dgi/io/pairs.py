@@ -1,9 +1,7 @@
 """Pairs of ids whose links are to be scored."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +14,8 @@ from dgi.io.tables.files import path_of
 from dgi.io.tables.header import find_table
 from dgi.typing import Integers
 
-PairSource: TypeAlias = "TableSource | Sequence[Sequence[object]] | NDArray[Any]"
-Known: TypeAlias = Sequence[str] | Mapping[str, int]  # a graph's ids, or the row of each
+type PairSource = TableSource | Sequence[Sequence[object]] | NDArray[Any]
+type Known = Sequence[str] | Mapping[str, int]  # a graph's ids, or the row of each
 
 
 def source_rows(ids: Iterable[object], known: Known, columns: GraphColumns) -> Integers:

@@ -5,7 +5,7 @@ import os
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, TypeGuard, Unpack
+from typing import Any, TypeGuard, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,7 +23,7 @@ from dgi.sequences import Sequences, as_sequences
 
 log = logging.getLogger(__name__)
 
-SequencesLike: TypeAlias = "Sequences | TableSource | ArrayLike | Sequence[Any]"
+type SequencesLike = Sequences | TableSource | ArrayLike | Sequence[Any]
 
 _NO_COLUMNS = (".ts", ".npy", ".npz")
 _TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".jsonl", ".gz")

@@ -30,7 +30,7 @@ class Bound(ABC):
     def combine(self, *statistics: Tensor) -> Tensor:
         """Return the loss, from the statistics of all anchors."""
 
-    def estimator(self) -> "Bound":
+    def estimator(self) -> Bound:
         """Return the bound whose loss is minus the information, for scores that this trained."""
         raise DGIError(f"{type(self).__name__} does not estimate mutual information")
 

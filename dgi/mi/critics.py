@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from dgi.errors import DGIError
 from dgi.ops import Candidates, Linear, dense, unit
 
-Map = Callable[[Tensor], Tensor]
+type Map = Callable[[Tensor], Tensor]
 
 
 class Critic(nn.Module):

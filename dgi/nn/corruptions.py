@@ -13,7 +13,7 @@ from dgi.graph.device import View
 from dgi.ops import SparseMatrix, Table
 from dgi.settings import Settings
 
-Corruption = Callable[[View], View]
+type Corruption = Callable[[View], View]
 
 _MAX_FLIPS = 50_000_000
 

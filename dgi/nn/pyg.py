@@ -1,5 +1,6 @@
 """A user's PyG-style module as an encoder."""
 
+from annotationlib import Format
 from inspect import signature
 from itertools import accumulate
 
@@ -55,7 +56,9 @@ class PyGEncoder(Encoder):
     @torch.no_grad()
     def _heeds(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor) -> bool:
         """Tell whether weights change the output. PyG's GraphSAGE takes them, but ignores them."""
-        parameters = signature(self.module.forward).parameters.values()
+        # As text, since annotations may name what is imported only for a type checker.
+        forward = signature(self.module.forward, annotation_format=Format.STRING)
+        parameters = forward.parameters.values()
         if not any(p.name == "edge_weight" or p.kind is p.VAR_KEYWORD for p in parameters):
             return False
         training = self.module.training

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from dgi.ops import Rows, dense
 
-Readout = Callable[[Tensor], Tensor]
+type Readout = Callable[[Tensor], Tensor]
 
 
 class MeanReadout(nn.Module):

@@ -4,8 +4,6 @@ DGI reads its patches twice: for their mean, and for their dot product with one 
 has an outer product as its gradient, so neither the patches nor their gradient need be stored.
 """
 
-from __future__ import annotations
-
 from copy import copy
 from functools import partial
 from typing import Any
@@ -36,7 +34,7 @@ class Activated:
         inputs, self._whole, *slots = _Source.apply(inputs, affine, aggregation)
         self._operands = (inputs, affine.detach())
         self._version = None if inputs.is_inference() else inputs._version
-        self._rows = inputs.shape[0]
+        self._rows: int = inputs.shape[0]
         self._width = bias.shape[0]
         self._slots = [slots[:2], slots[2:]]
 
@@ -76,8 +74,8 @@ class Activated:
         return self._operands
 
 
-Rows = Tensor | Activated
-Candidates = Rows | Gathered
+type Rows = Tensor | Activated
+type Candidates = Rows | Gathered
 
 
 def activate(

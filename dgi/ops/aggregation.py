@@ -1,7 +1,5 @@
 """Sparse matrices times a dense table, with the gradient of the table."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial

@@ -14,7 +14,7 @@ from dgi.ops.strips import from_strips, to_strips
 from dgi.ops.tables import Table
 
 # Strips, and the aggregation that they still need.
-_Stage = tuple[Tensor, Aggregation | None]
+type _Stage = tuple[Tensor, Aggregation | None]
 
 # Dense multiply-adds that fit in the time of one that gathers its row from main memory.
 _GATHER_COST = 16

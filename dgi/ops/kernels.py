@@ -25,7 +25,7 @@ from dgi.ops.sparse import Indices
 from dgi.ops.strips import RUN
 from dgi.typing import Integers
 
-Floats = NDArray[np.float32]
+type Floats = NDArray[np.float32]
 
 # numba's cache watches only this file, so the names that it files code under cover the others.
 _INLINED_FILES = ("lanes.py", "strips.py")

@@ -11,7 +11,7 @@ _SUFFICIENT_DECREASE = 1e-4
 _SHRINK = 0.3
 
 # Takes the numbers of some problems and a point for each, and returns each one's loss, from 0 up.
-Losses = Callable[[Tensor, Tensor], Tensor]
+type Losses = Callable[[Tensor, Tensor], Tensor]
 
 
 def minimise(losses: Losses, start: Tensor, evaluations: int, tolerance: float) -> Tensor:

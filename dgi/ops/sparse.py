@@ -1,7 +1,5 @@
 """A constant sparse matrix, laid out for repeated products with dense tables."""
 
-from __future__ import annotations
-
 from copy import copy
 from functools import cached_property
 from math import isqrt
@@ -18,7 +16,7 @@ from dgi.errors import DGIError
 from dgi.ops.backend import backend_of
 from dgi.typing import Index
 
-Indices = NDArray[np.int32]
+type Indices = NDArray[np.int32]
 
 # One strip of a block of table rows fills a 32 KB L1 cache, and one of a job's output stays in L2.
 _BLOCK_ROWS = 128

@@ -26,7 +26,7 @@ RUN = 128
 
 _CACHE_LINE = 64
 # Idle buffers, by their size.
-Buffers = dict[int, list[NDArray[np.float32]]]
+type Buffers = dict[int, list[NDArray[np.float32]]]
 _free: ContextVar[Buffers] = ContextVar("free_buffers")
 
 

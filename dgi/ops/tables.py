@@ -14,7 +14,7 @@ from dgi.ops.sparse import SparseMatrix
 from dgi.ops.strips import to_strips
 from dgi.typing import Index
 
-Table = Tensor | SparseMatrix
+type Table = Tensor | SparseMatrix
 
 
 def product(table: Table, matrix: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -27,12 +27,11 @@ from dgi.recipes.recipe import Recipe
 from dgi.sequences import Framing
 from dgi.typing import Features, PathLike
 
-Scores = dict[str, float]
-DataT = TypeVar("DataT")
+type Scores = dict[str, float]
 
 
 @dataclass(eq=False)
-class Trial(ABC, Generic[DataT]):
+class Trial[DataT](ABC):
     """How a recipe is fitted and scored on one kind of data set."""
 
     recipe: Recipe

@@ -1,7 +1,5 @@
 """One self-contained HTML page about a fit."""
 
-from __future__ import annotations
-
 from importlib.resources import files
 
 import numpy as np

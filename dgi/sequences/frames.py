@@ -1,7 +1,5 @@
 """What a model remembers of its sequences, to prepare later ones alike."""
 
-from __future__ import annotations
-
 import logging
 from collections import Counter
 from dataclasses import dataclass, replace

@@ -36,7 +36,7 @@ class Sequences:
             raise DGIError(f"{len(self.ids):,} ids do not match {len(arrays):,} sequences")
         if len(set(self.ids)) < len(self.ids):
             raise DGIError(f"two sequences have the id {Counter(self.ids).most_common(1)[0][0]!r}")
-        self.arrays = [*map(_checked, self.ids, arrays)]
+        self.arrays = [*map(_checked, self.ids, arrays, strict=True)]
         self.channels = None if channels is None else list(channels)
         self.rates = None if rate is None else _checked_rates(rate, len(arrays))
 
@@ -48,7 +48,7 @@ class Sequences:
         unit = "steps" if self.rates is None else "samples"
         return f"Sequences({len(self):,}, of {min(lengths):,} to {max(lengths):,} {unit})"
 
-    def select(self, ids: Iterable[object]) -> "Sequences":
+    def select(self, ids: Iterable[object]) -> Sequences:
         """Return the sequences that have these ids, in that order."""
         rows = rows_named(self.ids, ids, "there is no sequence")
         names = [self.ids[row] for row in rows]

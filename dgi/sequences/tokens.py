@@ -24,7 +24,7 @@ _NOISE_POWER = 0.75
 # As in word2vec, a token with more than this share of a text is mostly passed over.
 _FREQUENT = 1e-3
 
-Batch = tuple[Tensor, Tensor, Tensor]
+type Batch = tuple[Tensor, Tensor, Tensor]
 
 
 class Corpus(NamedTuple):
@@ -35,7 +35,7 @@ class Corpus(NamedTuple):
     owners: Integers
 
     @classmethod
-    def of(cls, sequences: Iterable[Iterable[object]], min_count: int) -> "Corpus":
+    def of(cls, sequences: Iterable[Iterable[object]], min_count: int) -> Corpus:
         """Number the tokens, leaving out those that occur under `min_count` times."""
         if isinstance(sequences, str) or not isinstance(sequences, Iterable):
             raise DGIError(

@@ -20,7 +20,7 @@ from dgi.storage.origin import Origin
 from dgi.storage.spreadsheet import escape
 from dgi.typing import PathLike, Vectors
 
-Chunks = Iterable[Vectors]
+type Chunks = Iterable[Vectors]
 
 PROJECTOR = ".projector.tsv"
 WORD2VEC = (".txt", ".vec", ".w2v", ".emb")

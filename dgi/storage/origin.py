@@ -16,7 +16,7 @@ class Origin:
         return json.dumps(asdict(self))
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> "Origin":
+    def from_json(cls, text: str | bytes) -> Origin:
         """Undo `to_json`. Keys that a later release adds are ignored."""
         record = json.loads(text)
         return cls(record["model"], tuple(record["features"]))

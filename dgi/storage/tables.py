@@ -27,7 +27,7 @@ def table_format(path: PathLike) -> str:
     return suffix
 
 
-def write_table(path: PathLike, table: "pa.Table | pd.DataFrame") -> None:
+def write_table(path: PathLike, table: pa.Table | pd.DataFrame) -> None:
     """Write the table in the format that the name asks for. A failure harms no older file."""
     suffix = table_format(path)
     columns = {name: pa.array(table[name]) for name in pa.table(table[:0]).column_names}

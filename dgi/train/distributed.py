@@ -5,15 +5,12 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TypeVar
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
 from dgi.errors import DGIError
-
-T = TypeVar("T")
 
 # A dead worker is noticed at once. This only bounds the wait for one that is busy with files.
 _PATIENCE = timedelta(hours=6)
@@ -43,7 +40,7 @@ class ProcessGroup:
         """Whether this member is the leader."""
         return self.rank == 0
 
-    def from_leader(self, make: Callable[[], T]) -> T:
+    def from_leader[T](self, make: Callable[[], T]) -> T:
         """Return what `make` gives on the leader. If it raises a `DGIError`, all members do."""
         if self.size == 1:
             return make()
@@ -58,7 +55,7 @@ class ProcessGroup:
             raise box[0]
         return box[0]  # type: ignore[return-value]
 
-    def in_turn(self, make: Callable[[], T]) -> T:
+    def in_turn[T](self, make: Callable[[], T]) -> T:
         """Return what `make` gives on this member, while no other runs it."""
         for rank in range(self.size):
             if rank == self.rank:

@@ -2,12 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, track
-
-T = TypeVar("T")
 
 
 @contextmanager
@@ -24,7 +21,7 @@ def progress_bar(total: int | None, show: bool, done: int = 0) -> Iterator[Calla
         yield lambda loss: bar.update(task, advance=1, loss=loss)
 
 
-def counting(items: Sequence[T], what: str, show: bool) -> Iterable[T]:
+def counting[T](items: Sequence[T], what: str, show: bool) -> Iterable[T]:
     """Return `items`. With `show`, a terminal or a notebook gets a bar as they are read."""
     console = Console(stderr=True)
     shown = show and (console.is_terminal or console.is_jupyter)

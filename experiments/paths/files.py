@@ -47,7 +47,7 @@ def graph_file(kind, scale):
 def matrix_market(scale):
     scipy.io.mmwrite("g.mtx", adjacency(edge_frame(100_000 * scale))[0])
     return partial(dgi.read_graph, "g.mtx"), lambda: (
-        m := scipy.io.mmread("g.mtx").tocsr()
+        m := scipy.io.mmread("g.mtx", spmatrix=False).tocsr()
     ).maximum(m.T)
 
 

@@ -31,7 +31,7 @@ def embedded(nodes):
 
 def best_logistic(z, y, split):
     (train, validation, test) = ((normalize(z[rows]), y[rows]) for rows in split)
-    models = [LogisticRegression(C=c, max_iter=2000).fit(*train) for c in (0.3, 3, 30, 300)]
+    models = [LogisticRegression(alpha=1 / c, max_iter=2000).fit(*train) for c in (0.3, 3, 30, 300)]
     return max(models, key=lambda model: model.score(*validation)).score(*test)
 
 

@@ -93,7 +93,7 @@ class Constructors(TorchFunctionMode):
 def is_refused(mistake):
     try:
         mistake(torch.ones(3, device=DEVICE))
-    except (RuntimeError, TypeError):
+    except RuntimeError, TypeError:
         return True
     return False
 

@@ -215,9 +215,8 @@ def test_a_changed_pretrained_model_is_noticed(pictures, image_model, tmp_path):
 
 
 def test_gensims_vectors_serve_as_label_vectors():
-    from gensim.models import KeyedVectors
-
-    words = KeyedVectors(2)
+    gensim = pytest.importorskip("gensim", reason=".ci/install_gensim builds it")
+    words = gensim.models.KeyedVectors(2)
     words.add_vectors(["a", "b"], np.eye(2))
     model = dgi.DeViSE(device="cpu").fit(np.eye(2), ["b", "a"], label_vectors=words)
     assert model.predict(np.eye(2), words).tolist() == [["b"], ["a"]]

@@ -1,5 +1,6 @@
 """What every estimator promises about its arguments."""
 
+import inspect
 import pickle
 from unittest.mock import patch
 
@@ -201,3 +202,13 @@ def test_a_prepared_graph_belongs_to_one_fit(graph):
     assert_allclose(model.transform(source), model.transform(graph), atol=1e-6)
     with pytest.raises(DGIError, match="another fit"):
         model.fit(graph).transform(source)
+
+
+def test_every_public_signature_can_be_inspected():
+    """Editors and scikit-learn do so, which evaluates the annotations."""
+    public = [getattr(dgi, name) for name in dgi.__all__]
+    classes = [value for value in public if inspect.isclass(value)]
+    methods = [f for owner in classes for _, f in inspect.getmembers(owner, inspect.isfunction)]
+    functions = [*filter(inspect.isfunction, public), *methods]
+    assert dgi.DGI.fit in functions
+    assert all(isinstance(inspect.signature(f), inspect.Signature) for f in functions)

@@ -47,11 +47,10 @@ def test_csv(tmp_path):
 
 
 def test_gensim_loads_word2vec_text(tmp_path):
-    from gensim.models import KeyedVectors
-
+    gensim = pytest.importorskip("gensim", reason=".ci/install_gensim builds it")
     ids = [*IDS[:9], '"quoted', "東京"]
     Embeddings(ids, VECTORS).save(tmp_path / "out.txt")
-    loaded = KeyedVectors.load_word2vec_format(tmp_path / "out.txt")
+    loaded = gensim.models.KeyedVectors.load_word2vec_format(tmp_path / "out.txt")
     assert loaded.index_to_key == ids
     np.testing.assert_array_equal(loaded.vectors, VECTORS)
 

@@ -309,7 +309,7 @@ class DeViSE(Embedder[DeViSESettings, LabelEmbedding, Inputs], kind="DeViSE"):
 
     def _chunks(
         self,
-        data: "Inputs | None",
+        data: Inputs | None,
         ids: Ids,
         level: str | None,
         representation: str | None,

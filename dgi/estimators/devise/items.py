@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import scipy.sparse as sp
 
@@ -15,7 +15,7 @@ from dgi.io.media import IMAGES
 from dgi.typing import PathLike
 
 # A path names images or a file of vectors. A sequence may hold paths of images, or PIL's images.
-Inputs: TypeAlias = "Items | RowsLike | GraphLike | Images | PathLike | Sequence[object]"
+type Inputs = Items | RowsLike | GraphLike | Images | PathLike | Sequence[object]
 
 
 class Items(NamedTuple):

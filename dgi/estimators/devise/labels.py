@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -23,9 +23,9 @@ from dgi.typing import PathLike
 log = logging.getLogger(__name__)
 
 # A name for each input, a mapping from ids to names, or a table of both.
-InputLabels: TypeAlias = Labels | PathLike | Iterable[Any] | None
+type InputLabels = Labels | PathLike | Iterable[Any] | None
 # Vectors or a file of them, a list of names, or a mapping from names to vectors or descriptions.
-LabelSource: TypeAlias = Embeddings | SkipGram | PathLike | Iterable[Any]
+type LabelSource = Embeddings | SkipGram | PathLike | Iterable[Any]
 
 
 def labels_of(items: Items, labels: InputLabels) -> dict[int, str]:

@@ -1,7 +1,5 @@
 """All that a link's score is made of, for the nodes of one graph."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise

@@ -23,9 +23,7 @@ if TYPE_CHECKING:
     import networkx as nx
     from torch_geometric.data import Data, Dataset, HeteroData
 
-GraphLike: TypeAlias = (
-    "Graph | Data | HeteroData | Dataset | nx.Graph | sp.sparray | Sequence[GraphLike]"
-)
+type GraphLike = Graph | Data | HeteroData | Dataset | nx.Graph | sp.sparray | Sequence[GraphLike]
 
 _PYG = "torch_geometric.data"
 

@@ -32,7 +32,7 @@ class GraphBatch(NamedTuple):
 
     view: View
     sizes: list[int]
-    others: "GraphBatch | None" = None
+    others: GraphBatch | None = None
 
     @property
     def graph_of_node(self) -> Tensor:

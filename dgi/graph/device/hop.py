@@ -1,7 +1,5 @@
 """What one layer reads: a graph's edges, a chunk of them or a sample, normalised on demand."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -15,7 +13,7 @@ from dgi.ops import SparseMatrix, read_only, repeat
 from dgi.typing import Index, Integers
 
 # The ways to normalise an adjacency. Each is a property of `Hop`.
-Kind = Literal["own", "neighbours", "mean", "sum", "symmetric"]
+type Kind = Literal["own", "neighbours", "mean", "sum", "symmetric"]
 # Along a directed edge, the symmetric form could otherwise grow without bound.
 _MOST_RATIO = 1e6
 

@@ -69,7 +69,7 @@ class GraphSource:
             self._view = View(table, Adjacency(self.edges, self.device))
         return self._view
 
-    def along(self, relations: Sequence[str]) -> list["GraphSource"]:
+    def along(self, relations: Sequence[str]) -> list[GraphSource]:
         """Return the same nodes and features with the edges of each of these relations alone."""
         found = dict(by_relation(self.graph))
         nothing = sp.coo_array((self.num_nodes, self.num_nodes))

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -19,9 +18,9 @@ from dgi.ops import Buffers, Table, backend_of, padded, padded_width, product, r
 from dgi.typing import Index, Integers
 
 # A table that need not exist whole: a function that computes the rows that it is asked for.
-Lazy = Callable[[slice], Tensor]
+type Lazy = Callable[[slice], Tensor]
 # Runs a `Lazy` on chunks, and yields the results in order. Several workers may share the chunks.
-Runner = Callable[[Lazy, Sequence[slice]], Iterator[Tensor]]
+type Runner = Callable[[Lazy, Sequence[slice]], Iterator[Tensor]]
 
 CHUNK_VALUES = 1 << 23
 CHUNK_EDGES = 1 << 23
@@ -30,8 +29,6 @@ SPILL_BYTES = 1 << 29
 _FEW_NEIGHBOURS = 32
 _CACHED_CHUNKS = 6
 _BYTES_PER_ENTRY = 16  # its column, its share, and its value in two normalised forms
-
-Chunk = TypeVar("Chunk")
 
 
 class Sweep:
@@ -73,7 +70,7 @@ class Sweep:
         if wanted is not None:
             self._explore(wanted)
 
-    def over(self, source: GraphSource, hops: int) -> "Sweep":
+    def over(self, source: GraphSource, hops: int) -> Sweep:
         """Return a sweep for the same wanted nodes, along the edges of another source."""
         wanted = None if self._nodes is None else self._nodes[: self.counts[0]]
         return Sweep(source, hops, self._width, wanted, self.scratch, self._run)
@@ -177,7 +174,7 @@ class Sweep:
         self._nodes = nodes
 
 
-class _Kept(dict[object, Chunk]):
+class _Kept[Chunk](dict[object, Chunk]):
     """What a pass has put on the device: the last chunk, and earlier ones while there is room."""
 
     def __init__(self, device: torch.device) -> None:

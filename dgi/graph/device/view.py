@@ -1,7 +1,5 @@
 """One batch as an encoder reads it: features and edges on a device, in their fastest layouts."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

@@ -83,7 +83,7 @@ def check_positions(walker: Walker, seed: int) -> Check:
 def scale_columns(width: int) -> dict[str, slice]:
     """Return each scale's columns in positions of that width."""
     ends = np.ceil(np.cumsum([0, *SHARES.values()]) * width - 1e-9).astype(int)
-    return dict(zip(SHARES, map(slice, ends[:-1], ends[1:]), strict=True))
+    return dict(zip(SHARES, map(slice, ends[:-1], ends[1:], strict=True), strict=True))
 
 
 def position_blocks(

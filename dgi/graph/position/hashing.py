@@ -8,7 +8,7 @@ from dgi.compiled import compiled
 from dgi.graph.graph import Graph
 from dgi.ids import ArrowIds
 
-Hashes = NDArray[np.int64]
+type Hashes = NDArray[np.int64]
 
 
 def hash_ids(graph: Graph) -> Hashes:

@@ -1,7 +1,5 @@
 """The positions that a model keeps, and how the nodes of a later graph get theirs."""
 
-from __future__ import annotations
-
 import logging
 from dataclasses import dataclass, replace
 
@@ -21,7 +19,7 @@ from dgi.typing import Flags, Floats, Index, Integers, Vectors
 
 log = logging.getLogger(__name__)
 
-Codes = NDArray[np.int8]
+type Codes = NDArray[np.int8]
 
 _REACH = 2
 _NODES_AT_ONCE = 1 << 16

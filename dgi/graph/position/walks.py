@@ -25,7 +25,7 @@ _SAMPLED_NODES = 32_768
 _ROWS_AT_ONCE = 1 << 13
 
 # A step's matrix, as the rows that each of its chunks gives.
-Step = list[tuple[slice, SparseMatrix]]
+type Step = list[tuple[slice, SparseMatrix]]
 
 
 class Walker:

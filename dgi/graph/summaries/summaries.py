@@ -1,7 +1,5 @@
 """Which summaries a model makes of a graph's edges, and adding them to the nodes' features."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -138,7 +136,7 @@ class Summaries:
             bounds = keys.searchsorted(np.arange(len(table.groups) + 1) << 32)
             for number, group in enumerate(table.groups):
                 slots = slice(*bounds[number : number + 2])
-                statistics = totals.statistics(slots, np.nan_to_num(latest), table.gap)
+                statistics = totals.statistics(slots, float(np.nan_to_num(latest)), table.gap)
                 blocks.append(_spread(statistics, keys[slots] & 0xFFFFFFFF, graph.num_nodes))
                 names += [f"{' '.join(group)}: {name}" for name in table.statistics]
                 owners += [group.node_type] * statistics.shape[1]

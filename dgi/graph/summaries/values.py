@@ -1,7 +1,5 @@
 """An edge table's columns as numbers that can be summed up."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace

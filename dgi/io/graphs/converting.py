@@ -1,7 +1,5 @@
 """From a user's files to a graph folder, without holding them in memory."""
 
-from __future__ import annotations
-
 from typing import Unpack
 
 import numpy as np

@@ -31,7 +31,7 @@ EDGES_AT_ONCE = 1 << 22
 
 
 @contextmanager
-def write_folder(path: PathLike, directed: bool = False) -> Iterator["FolderWriter"]:
+def write_folder(path: PathLike, directed: bool = False) -> Iterator[FolderWriter]:
     """Yield a writer to `finish`. The folder appears only once it is whole."""
     target = Path(path).resolve()
     if target.exists():

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,6 @@ from dgi.io.tables import Chunk
 from dgi.io.tables.weights import read_weights
 from dgi.typing import Flags, Integers
 
-_Item = TypeVar("_Item")
 _SHOWN_TYPES = 12
 _LIKE_BLANKS = ("NULL", "null", "None", "NaN", "nan", "NA", "N/A")
 
@@ -159,7 +158,7 @@ def _relation_numbers(chunk: Chunk, edges: EdgeTable, relations: dict[str, int])
     return np.asarray(np.array(numbers, np.int16)[coded.indices.to_numpy()])
 
 
-def _one_ahead(items: Iterator[_Item]) -> Iterator[_Item]:
+def _one_ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """Yield the items, while another thread makes the next one."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import scipy.sparse as sp
 
@@ -20,9 +20,9 @@ from dgi.typing import Features, Record
 if TYPE_CHECKING:
     from dgi.graph.preprocessor import Preprocessor
 
-EdgeSources: TypeAlias = "TableSource | Sequence[TableSource]"
-NodeSource: TypeAlias = "TableSource | Features | sp.sparray"
-NodeSources: TypeAlias = "NodeSource | Sequence[NodeSource] | None"
+type EdgeSources = TableSource | Sequence[TableSource]
+type NodeSource = TableSource | Features | sp.sparray
+type NodeSources = NodeSource | Sequence[NodeSource] | None
 
 
 class _GraphKeywords(TypedDict, total=False):

@@ -1,7 +1,5 @@
 """From a user's files to a graph in memory, or to an account of how they would be read."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack

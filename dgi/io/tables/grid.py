@@ -72,7 +72,7 @@ class Grid(ABC):
         """The usual number of cells in the first rows."""
         return mode(len(row.cells) for row in reversed(self.head))
 
-    def batches(self, table: "GridTable") -> Iterator[pa.Table]:
+    def batches(self, table: GridTable) -> Iterator[pa.Table]:
         """Yield the data of a table in this grid. A subclass may know a faster way."""
         return table.parsed_batches()
 

@@ -13,7 +13,7 @@ from dgi.io.tables.roles import END_NAMES, IDS, Name, is_number, is_position, st
 from dgi.io.tables.table import Table
 
 # Whether another file has any of some ids.
-InOtherFile = Callable[[Collection[str]], bool]
+type InOtherFile = Callable[[Collection[str]], bool]
 # Words that head a column of ids more often than they are one.
 _HEADINGS = {
     *(word for pair in END_NAMES for word in pair if len(word) > 1),

@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -33,7 +33,7 @@ from dgi.typing import Features, PathLike
 if TYPE_CHECKING:
     import pandas as pd
 
-TableSource: TypeAlias = "PathLike | pd.DataFrame | pa.Table | Mapping[str, Any]"
+type TableSource = PathLike | pd.DataFrame | pa.Table | Mapping[str, Any]
 
 MAX_MATRIX_COLUMNS = 1_000_000
 _UNREAD = {
@@ -113,7 +113,7 @@ def _stored_matrix(path: Path) -> tuple[Any, Any]:
     if extension(path) == ".mtx":
         from scipy.io import mmread
 
-        return mmread(file), None
+        return mmread(file, spmatrix=False), None
     stored = np.load(file, mmap_mode=None if is_gzipped(path) else "r")
     if isinstance(stored, np.ndarray):
         require_memory(3 * stored.nbytes, f"reading {path}", "save it as Parquet, for dgi convert")

@@ -48,7 +48,7 @@ def read_json(path: Path, dialect: Dialect) -> MemoryTable:
         places = [number for number, _ in filled]
         try:  # one call is several times faster, but cannot name a line
             records = decoder.decode(f"[{','.join(line for _, line in filled)}]")
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             records = []
         if len(records) != len(filled):
             records = [_parsed(path, decoder, line, number) for number, line in filled]

@@ -16,7 +16,7 @@ from dgi.features.numbers import NUMBER, plain_numbers
 from dgi.io.tables.table import Chunk, Table
 from dgi.io.tables.weights import holds_attributes, networkx_weights
 
-Name = str | int
+type Name = str | int
 
 END_NAMES = (
     *(("source", "target"), ("source", "destination"), ("source", "dest"), ("from", "to")),

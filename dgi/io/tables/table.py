@@ -1,7 +1,5 @@
 """A table that is read in chunks, and whose errors name the file, the line and the value."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence

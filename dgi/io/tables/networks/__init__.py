@@ -41,7 +41,7 @@ def read_network(
         if bipartite:
             raise DGIError(f"{path} gives each node an id of its own; leave out --bipartite")
         parsed = _PARSERS[kind](path, dialect)
-    except (DGIError, MemoryError, OSError):
+    except DGIError, MemoryError, OSError:
         raise
     except RecursionError as error:
         raise DGIError(f"{path} is nested too deeply; save it without nested graphs") from error

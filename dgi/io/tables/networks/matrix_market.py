@@ -28,7 +28,8 @@ def read_matrix_market(path: Path, bipartite: bool) -> Network:
         raise DGIError(f"{path} has {rows:,} rows and {columns:,} columns; pass --bipartite")
     if field == "complex":
         raise DGIError(f"{path} has complex entries, which cannot be weights")
-    matrix = sp.coo_array(mmread(io.BytesIO(content)))  # with both halves, if it is symmetric
+    # It has both halves, if the file is symmetric.
+    matrix = sp.coo_array(mmread(io.BytesIO(content), spmatrix=False))
     sources = matrix.row + 1
     targets = matrix.col + 1
     weights = {} if field == "pattern" else {"weight": matrix.data}
