@@ -1,4 +1,4 @@
-"""Dense products. On AMD processors, oneDNN runs them up to 2.5 times as fast as torch's MKL."""
+"""Dense products, through the library that is faster for the processor and the shapes."""
 
 from collections.abc import Callable
 from functools import reduce
@@ -14,27 +14,42 @@ from dgi.ops.strips import empty
 # oneDNN prepares a kernel for each new shape, which small or thin products do not repay.
 _LEAST_MULTIPLY_ADDS = 1 << 24
 _LEAST_SIDE = 4
+_FEW_ROWS = 64
+# A larger result is worth writing to memory that was used before.
+_MOST_FRESH_VALUES = 1 << 19
 _BLOCK = 2048
 _SCORES_AT_ONCE = 1 << 22
 _LEAST_QUERIES = 64
 _RUN = 64
 _USES_MKL = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
+# torch's MKL leaves AVX-512 unused on AMD processors, where oneDNN is then up to 2.5 times as fast.
+# With AVX2, MKL is the faster, unless the left side has few rows.
+_HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def matmul(left: Tensor, right: Tensor) -> Tensor:
     """Return `left @ right`, for two matrices."""
-    large = left.numel() * right.shape[1] >= _LEAST_MULTIPLY_ADDS
-    worthwhile = large and min(len(left), *right.shape) >= _LEAST_SIDE
-    if _USES_MKL and worthwhile and tuned(left) and tuned(right):
+    largest_result = max(len(left) * right.shape[1], left.numel() * left.requires_grad)
+    is_worthwhile = _suits_one_dnn(left, right) or largest_result > _MOST_FRESH_VALUES
+    if is_worthwhile and tuned(left) and tuned(right):
         product: Tensor = _Product.apply(left, right)
         return product
     return left @ right
+
+
+def _suits_one_dnn(left: Tensor, right: Tensor) -> bool:
+    is_large = left.numel() * right.shape[1] >= _LEAST_MULTIPLY_ADDS
+    is_thin = min(len(left), *right.shape) < _LEAST_SIDE
+    is_faster = _HAS_AVX512 or (len(left) <= _FEW_ROWS and left.is_contiguous())
+    return _USES_MKL and is_large and is_faster and not is_thin
 
 
 class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, left: Tensor, right: Tensor) -> Tensor:
         ctx.save_for_backward(left, right)
+        if not _suits_one_dnn(left, right):
+            return torch.mm(left, right, out=empty((len(left), right.shape[1]), left))
         # In blocks, since oneDNN writes to fresh memory, and copies a transposed left side.
         if len(right) > _BLOCK and not left.is_contiguous():
             pairs = zip(left.split(_BLOCK, 1), right.split(_BLOCK), strict=True)

@@ -3,14 +3,16 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dgi.ops import matmul, top_k
+from dgi.ops import matmul, products, top_k
 
 
 @pytest.mark.parametrize(
     "layout", [lambda m: m, lambda m: m.T.contiguous().T, lambda m: m.repeat(1, 2)[:, : m.shape[1]]]
 )
-def test_a_large_product_is_the_plain_one(layout, assert_same):
-    left, right = (torch.randn(shape, requires_grad=True) for shape in [(2100, 90), (90, 100)])
+@pytest.mark.parametrize("has_avx512", [False, True])
+def test_a_large_product_is_the_plain_one(layout, has_avx512, assert_same, monkeypatch):
+    monkeypatch.setattr(products, "_HAS_AVX512", has_avx512)
+    left, right = (torch.randn(shape, requires_grad=True) for shape in [(2100, 90), (90, 300)])
     assert_same(matmul(layout(left), layout(right)), left @ right, [left, right], 1e-3)
 
 
