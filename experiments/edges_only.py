@@ -15,22 +15,14 @@ import scipy.sparse as sp
 
 import dgi
 import edge_tasks
+from cleora_peer import cleora
 from common import header, machine, mean_and_spread, row, watched
 from dgi.evaluate import hold_out
 from edge_tasks import DATA, TASKS
 
 
-def cleora(sources, targets, dim):
-    """pycleora with its defaults: the ids in its order, and their vectors."""
-    import pycleora
-
-    lines = map("{} {}".format, sources, targets, strict=True)
-    graph = pycleora.SparseMatrix.from_iterator(lines, "complex::reflexive::node")
-    return graph.entity_ids, pycleora.embed(graph, feature_dim=dim)
-
-
 def cleora_by_row(graph, dim):
-    ids, found = cleora(*sp.triu(graph.adjacency).coords, dim)
+    ids, found, _ = cleora(*sp.triu(graph.adjacency).coords, dim)
     vectors = np.zeros((graph.num_nodes, dim), np.float32)
     vectors[np.array(ids, int)] = found
     return vectors
@@ -93,18 +85,14 @@ def movielens(options):
 
 
 def speed(_):
-    """From com-DBLP's edge table to vectors of 128, in a warm process, taking turns."""
+    """From com-DBLP's edge table to vectors of 128, taking turns. No start-up counts."""
     table = edge_tasks.edge_table("com_dblp")
-    sides = {
-        "pycleora": lambda edges: cleora(edges.source, edges.target, 128),
-        "dgi": lambda edges: dgi.DGI(dim=128, device="cpu").fit_transform(dgi.read_graph(edges)),
-    }
-    times = {name: [] for name in sides}
+    times = {"pycleora": [], "dgi": []}
     for edges in (table[:50_000], table, table, table):
-        for name, embed in sides.items():
-            start = perf_counter()
-            embed(edges)
-            times[name].append(perf_counter() - start)
+        times["pycleora"].append(cleora(edges.source, edges.target, 128)[2])
+        start = perf_counter()
+        dgi.DGI(dim=128, device="cpu").fit_transform(dgi.read_graph(edges))
+        times["dgi"].append(perf_counter() - start)
     peer, ours = (median(runs[1:]) for runs in times.values())
     print(machine())
     header("pycleora (s)", "dgi (s)", "Ratio")
