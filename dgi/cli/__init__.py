@@ -70,7 +70,8 @@ def program() -> None:
     if Path("/sys/kernel/mm/transparent_hugepage").exists():
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     status = main()
-    gc.freeze()
+    if "triton" not in sys.modules:  # it would report its frozen objects as leaks
+        gc.freeze()
     sys.exit(status)
 
 

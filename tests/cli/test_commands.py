@@ -212,3 +212,10 @@ assert dgi.cli.main({arguments}) == 0
 assert not {{"torch", "numpy", "scipy", "pyarrow"}} & set(sys.modules)
 """
     assert "Usage: dgi" in subprocess.check_output([sys.executable, "-c", script], text=True)
+
+
+def test_the_process_ends_quietly_when_a_text_model_has_loaded_triton():
+    pytest.importorskip("triton")
+    code = "import triton; from dgi.cli import program; program()"
+    command = [sys.executable, "-c", code, "--version"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stderr == ""
