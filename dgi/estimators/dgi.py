@@ -60,7 +60,7 @@ _NEIGHBOURHOOD_NEEDS: Record = {
 }
 
 
-class DGI(GraphEstimator[Settings, Model, "GraphLike | GraphSource"], kind="DGI"):
+class DGI(GraphEstimator[Settings, Model, GraphLike | GraphSource], kind="DGI"):
     """Deep Graph Infomax: node embeddings from edges and features, with no labels.
 
     Args:

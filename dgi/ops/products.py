@@ -29,8 +29,10 @@ _HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 def matmul(left: Tensor, right: Tensor) -> Tensor:
     """Return `left @ right`, for two matrices."""
-    largest_result = max(len(left) * right.shape[1], left.numel() * left.requires_grad)
-    is_worthwhile = _suits_one_dnn(left, right) or largest_result > _MOST_FRESH_VALUES
+    product_size = len(left) * right.shape[1]
+    gradient_size = left.numel() if left.requires_grad else 0
+    needs_much_memory = max(product_size, gradient_size) > _MOST_FRESH_VALUES
+    is_worthwhile = needs_much_memory or _suits_one_dnn(left, right)
     if is_worthwhile and tuned(left) and tuned(right):
         product: Tensor = _Product.apply(left, right)
         return product
