@@ -24,6 +24,11 @@ def _widths(features: int, dim: int, layers: int) -> list[int]:
     return [features] + [dim] * (layers - 1)
 
 
+def _add_to(fresh: Tensor, other: Tensor) -> Tensor:
+    """Return the sum. Without gradients it overwrites `fresh`, which spares new memory."""
+    return fresh + other if torch.is_grad_enabled() else fresh.add_(other)
+
+
 class _Convolution(nn.Module):
     """Computes PReLU(Â X W + b), with one learned slope as in the authors' code."""
 
@@ -77,7 +82,7 @@ class _Sage(_Convolution):
         self.skip = _glorot(inputs, dim)
 
     def forward(self, inputs: Inputs) -> Rows:
-        both = inputs.own(self.skip) + inputs.around(self.kind, self.weight)
+        both = _add_to(inputs.around(self.kind, self.weight), inputs.own(self.skip))
         return biased_prelu(both, self.bias, self.slope)
 
 
@@ -96,7 +101,7 @@ class _Accumulating(_Convolution):
         self.skip = _glorot(inputs, dim) if first else None
 
     def forward(self, inputs: Inputs) -> Rows:
-        return dense(super().forward(inputs)) + inputs.own(self.skip)
+        return _add_to(dense(super().forward(inputs)), inputs.own(self.skip))
 
 
 class DenseSkipMeanPool(Layered):
@@ -119,7 +124,7 @@ class _Summing(nn.Module):
         )
 
     def forward(self, inputs: Inputs) -> Tensor:
-        new: Tensor = self.rest(inputs.around("sum", self.weight) + self.bias)
+        new: Tensor = self.rest(_add_to(inputs.around("sum", self.weight), self.bias))
         return new if self.first else torch.cat([inputs.own(), new], 1)
 
 

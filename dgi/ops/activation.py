@@ -30,7 +30,7 @@ class Activated:
     def __init__(
         self, inputs: Tensor, bias: Tensor, slope: Tensor, aggregation: Aggregation | None
     ) -> None:
-        affine = to_strips(torch.stack([bias, slope.expand_as(bias)]))
+        affine = _affine(bias, slope)
         inputs, self._whole, *slots = _Source.apply(inputs, affine, aggregation)
         self._operands = (inputs, affine.detach())
         self._version = None if inputs.is_inference() else inputs._version
@@ -86,6 +86,18 @@ def activate(
         return Activated(inputs, bias, slope, aggregation)
     inputs = from_strips(aggregation(inputs) if aggregation else inputs, len(bias)) + bias
     return prelu(inputs, slope)
+
+
+def activate_in_place(inputs: Tensor, bias: Tensor, slope: Tensor) -> Tensor:
+    """Return `prelu(inputs + bias, slope)` in the memory of the strips, with no gradient."""
+    from dgi.ops import kernels
+
+    kernels.prelu(inputs, _affine(bias, slope), inputs)
+    return from_strips(inputs, len(bias))
+
+
+def _affine(bias: Tensor, slope: Tensor) -> Tensor:
+    return to_strips(torch.stack([bias, slope.expand_as(bias)]))
 
 
 def dense(rows: Candidates) -> Tensor:

@@ -6,8 +6,9 @@ from itertools import groupby
 import torch
 from torch import Tensor
 
-from dgi.ops.activation import Rows, activate
+from dgi.ops.activation import Rows, activate, activate_in_place
 from dgi.ops.aggregation import Aggregation, Term, aggregate
+from dgi.ops.backend import tuned
 from dgi.ops.products import matmul
 from dgi.ops.sparse import SparseMatrix
 from dgi.ops.strips import from_strips, to_strips
@@ -36,6 +37,8 @@ def propagate(terms: Sequence[Term], tables: Sequence[Table], weight: Tensor) ->
 
 def biased_prelu(inputs: Tensor, bias: Tensor, slope: Tensor) -> Rows:
     """Return `prelu(inputs + bias, slope)`. It may overwrite `inputs`, so use them nowhere else."""
+    if tuned(inputs) and not torch.is_grad_enabled():
+        return activate_in_place(to_strips(inputs), bias, slope)
     return activate(to_strips(inputs), bias, slope)
 
 

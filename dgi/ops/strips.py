@@ -25,6 +25,7 @@ LANES = 64
 RUN = 128
 
 _CACHE_LINE = 64
+_HUGE_PAGE = 1 << 21
 # Idle buffers, by their size.
 type Buffers = dict[int, list[NDArray[np.float32]]]
 _free: ContextVar[Buffers] = ContextVar("free_buffers")
@@ -118,6 +119,7 @@ def empty(shape: tuple[int, ...], like: Tensor) -> Tensor:
 
 
 def _allocate(size: int) -> NDArray[np.float32]:
-    # NumPy asks for huge pages where the system has them; torch does not.
-    memory = np.empty(size + _CACHE_LINE // 4, np.float32)
-    return memory[-memory.ctypes.data % _CACHE_LINE // 4 :]
+    # NumPy asks for huge pages for 4 MB or more, and torch does not. Only aligned parts get them.
+    alignment = _HUGE_PAGE if 4 * size >= _HUGE_PAGE // 2 else _CACHE_LINE
+    memory = np.empty(size + alignment // 2, np.float32)  # room to align both ends
+    return memory[-memory.ctypes.data % alignment // 4 :]

@@ -14,3 +14,9 @@ def test_memory_is_reused_only_after_its_last_view_dies():
         del view
         assert empty((100, 64), like).data_ptr() == address
     assert address % 64 == 0
+
+
+def test_a_large_matrix_starts_on_a_huge_page():
+    matrix = empty((4000, 256), torch.zeros(1))
+    assert matrix.data_ptr() % 2**21 == 0
+    assert matrix.shape == (4000, 256)

@@ -124,6 +124,8 @@ class Sweep:
         size = count * padded_width(first) * first.element_size()
         if size > SPILL_BYTES and self.source.graph.mapped:
             return _spilled(chunks, count, first.shape[1], self.scratch)
+        if len(first) == count and padded_width(first) == first.shape[1]:
+            return first.contiguous()
         table = padded(first[:0].cpu() if is_crowded(size, first.device) else first, count)
         start = 0
         for chunk in chunks:
