@@ -87,8 +87,14 @@ def _layout(units: Floats) -> Floats:
     if len(units) < 10 or lengths[0] < 1e-5:  # too few rows for t-SNE, or all alike
         places = components[:, :2]
     else:
-        perplexity = min(20, len(units) / 4)
-        tsne = TSNE(perplexity=perplexity, max_iter=400, angle=0.8, init="pca", random_state=0)
+        tsne = TSNE(
+            perplexity=min(20, len(units) / 4),
+            early_exaggeration=2,  # a mild one leaves little to undo, so few steps are needed
+            max_iter=275,
+            angle=0.8,
+            init="pca",
+            random_state=0,
+        )
         places = tsne.fit_transform(components)
     spans = np.ptp(places, 0)
     return np.asarray((places - places.min(0)) / np.where(spans > 0, spans, 1))
