@@ -13,10 +13,11 @@ from typing import final
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, pad, softplus
+from torch.nn.functional import pad, softplus
 
 from dgi.errors import DGIError
 from dgi.mi.pairings import ABSENT, Pairs
+from dgi.ops import cross_entropies
 
 
 class Bound(ABC):
@@ -89,7 +90,7 @@ class InfoNCE(Averaged):
     def reduce(self, pairs: Pairs) -> tuple[Tensor, ...]:
         counted = pairs.positive_count.clamp(max=1)
         if pairs.target is not None:  # the same, in far fewer passes over the scores
-            return cross_entropy(pairs.compared, pairs.target, reduction="none"), counted
+            return cross_entropies(pairs.compared, pairs.target), counted
         mean_positive = pairs.sum_positive(pairs.positive) / pairs.positive_count.clamp(min=1)
         return (pairs.compared.logsumexp(1) - mean_positive) * counted, counted
 

@@ -20,7 +20,14 @@ class Dense(nn.Sequential):
 
     def __init__(self, inputs: int, dim: int) -> None:
         layers = [Linear(inputs, 2 * dim), nn.ReLU(True), Linear(2 * dim, dim)]
-        super().__init__(nn.Flatten(2), *layers)
+        super().__init__(nn.Flatten(1), *layers)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        # As one matrix, since autograd copies a view that the ReLU changes in place.
+        latents = frames.flatten(0, 1)
+        for layer in self:
+            latents = layer(latents)
+        return latents.view(*frames.shape[:2], -1)
 
 
 class Waveform(nn.Module):

@@ -9,6 +9,7 @@ from dgi.ops.lengths import unit
 from dgi.ops.minimising import minimise
 from dgi.ops.products import Linear, matmul, top_k
 from dgi.ops.recurrent import fast_gru, suits_fast_gru
+from dgi.ops.softmax import cross_entropies
 from dgi.ops.sparse import SparseMatrix
 from dgi.ops.strips import Buffers, padded, padded_width, recycling
 from dgi.ops.tables import (

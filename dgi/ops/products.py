@@ -16,7 +16,7 @@ _LEAST_MULTIPLY_ADDS = 1 << 24
 _LEAST_SIDE = 4
 _FEW_ROWS = 64
 # A larger result is worth writing to memory that was used before.
-_MOST_FRESH_VALUES = 1 << 19
+_MOST_FRESH_VALUES = 1 << 18
 _BLOCK = 2048
 _SCORES_AT_ONCE = 1 << 22
 _LEAST_QUERIES = 64
@@ -67,7 +67,12 @@ class _Product(torch.autograd.Function):
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, Tensor | None]:
         left, right = ctx.saved_tensors
         to_left = matmul(upstream, right.T) if ctx.needs_input_grad[0] else None
-        return to_left, matmul(left.T, upstream) if ctx.needs_input_grad[1] else None
+        if not ctx.needs_input_grad[1]:
+            return to_left, None
+        if right.is_contiguous():
+            return to_left, matmul(left.T, upstream)
+        # In the layout of `right`, or else autograd would make a slow, transposing copy.
+        return to_left, matmul(upstream.T, left).T
 
 
 def _one_dnn(left: Tensor, right: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import torch
-from torch.nn.functional import normalize
+from torch.nn.functional import cross_entropy, normalize
 
 from dgi import DGIError, ops
 
@@ -28,6 +28,14 @@ def test_unit_rows_of_a_large_table(assert_same):
     rows = torch.randn(5000, 256, requires_grad=True)
     assert_same(ops.unit(rows), normalize(rows), [rows])
     assert not ops.unit(torch.zeros(5000, 256)).any()
+
+
+@pytest.mark.parametrize("spread", [1, 300])  # at 300, most targets' shares round to zero
+def test_cross_entropies_of_many_scores(spread, assert_same):
+    scores = (spread * torch.randn(600, 500)).requires_grad_()
+    targets = torch.randint(500, (600,))
+    expected = cross_entropy(scores, targets, reduction="none")
+    assert_same(ops.cross_entropies(scores, targets), expected, [scores])
 
 
 @torch.no_grad()
