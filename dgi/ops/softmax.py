@@ -11,7 +11,7 @@ from dgi.ops.backend import tuned
 from dgi.ops.strips import empty
 
 # Smaller matrices stay in the cache, where torch's extra passes cost little.
-_LEAST_VALUES = 1 << 18
+_LEAST_VALUES = 1 << 19
 
 
 def cross_entropies(scores: Tensor, targets: Tensor) -> Tensor:

@@ -32,8 +32,8 @@ def test_unit_rows_of_a_large_table(assert_same):
 
 @pytest.mark.parametrize("spread", [1, 300])  # at 300, most targets' shares round to zero
 def test_cross_entropies_of_many_scores(spread, assert_same):
-    scores = (spread * torch.randn(600, 500)).requires_grad_()
-    targets = torch.randint(500, (600,))
+    scores = (spread * torch.randn(1100, 500)).requires_grad_()
+    targets = torch.randint(500, (1100,))
     expected = cross_entropy(scores, targets, reduction="none")
     assert_same(ops.cross_entropies(scores, targets), expected, [scores])
 
