@@ -17,7 +17,8 @@ def supervised_gcn(data, seed):
     """Kipf and Welling's settings, scored at the step with the lowest validation loss."""
     torch.manual_seed(seed)
     split = data.split()
-    view = View.of(data.graph, Scaling.fit(data.graph, "rows").apply(data.graph))
+    nodes = data.graph.nodes
+    view = View.of(data.graph, Scaling.fit(nodes, "rows").apply(nodes))
     x, edges, labels = (
         view.table,
         [Term(view.adjacency.hop.symmetric)],
