@@ -77,7 +77,7 @@ class CPC(GraphEstimator[CPCSettings, PredictiveCoding, Input], kind="CPC"):
         return self.transform(self._fit(data, None, False))
 
     def fit_graph(
-        self, graph: Graph, checkpoint: PathLike | None = None, resume: bool = False
+        self, graph: GraphLike, checkpoint: PathLike | None = None, resume: bool = False
     ) -> GraphSource:
         source = super().fit_graph(graph, checkpoint, resume)
         self.framing_ = None

@@ -92,7 +92,7 @@ class DGI(GraphEstimator[Settings, Model, GraphLike | GraphSource], kind="DGI"):
         `y` is ignored. The file `checkpoint` follows the run, and with `resume` the run goes on
         from it if it exists.
         """
-        self.fit_graph(as_graph(graph), checkpoint, resume)
+        self.fit_graph(graph, checkpoint, resume)
         return self
 
     def fit_transform(self, graph: GraphLike, y: object = None) -> Vectors:

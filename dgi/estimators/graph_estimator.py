@@ -16,7 +16,7 @@ from dgi.batches import Batches
 from dgi.devices import seeded
 from dgi.errors import DGIError
 from dgi.estimators.embedder import Embedder, VectorChunks, as_vectors, joined
-from dgi.graph import Graph, GraphLike
+from dgi.graph import Graph, GraphLike, as_graph
 from dgi.graph.device import GraphSource, Sweep
 from dgi.graph.preprocessor import PreparedGraph, Preprocessor
 from dgi.isolation import isolated
@@ -42,9 +42,10 @@ class GraphEstimator[SettingsT: Training, ModelT: nn.Module, InputT](
 
     @isolated
     def fit_graph(
-        self, graph: Graph, checkpoint: PathLike | None = None, resume: bool = False
+        self, graph: GraphLike, checkpoint: PathLike | None = None, resume: bool = False
     ) -> GraphSource:
         """Train from the start. The result stands for `graph` in `embed`, already prepared."""
+        graph = as_graph(graph)
         require_edges(graph)
         saved = self._open_checkpoint(checkpoint, resume)
         # A run goes on with the defaults that it started with.
@@ -71,7 +72,8 @@ class GraphEstimator[SettingsT: Training, ModelT: nn.Module, InputT](
             model, settings = self._new_model(settings, source)
             encoder = self._encoder_of(model)
             if saved and saved.state:
-                encoder.set_constants(saved.record["encoder_constants"])
+                with torch.random.fork_rng([]):  # later draws must be those of an unbroken run
+                    encoder.set_constants(saved.record["encoder_constants"])
             model.to(self.device)
             source.load(encoder.dense_features)
             encoder.prepare(source)

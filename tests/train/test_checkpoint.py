@@ -11,7 +11,7 @@ import torch
 import dgi
 from dgi import DGI, DGIError, Graph
 from dgi.storage.model_file import read_model
-from dgi.train import checkpoint, loop
+from dgi.train import checkpoint, loop, validation
 
 MODELS = {
     "auto": {"batch_size": 16, "max_steps": 12},
@@ -103,3 +103,21 @@ def test_only_the_same_run_may_use_the_file(graph, path):
     path.write_bytes(before[:-1])
     with pytest.raises(DGIError, match="cut off"):
         DGI(dim=8, steps=2).fit(graph, checkpoint=path, resume=True)
+
+
+@pytest.mark.parametrize("aucs", [(0.5, 0.6), (0.6, 0.5)], ids=["kept", "undone"])
+def test_a_resumed_run_is_judged_and_undone_as_an_unbroken_one(aucs, path, monkeypatch):
+    graph = dgi.datasets.planted_graph(nodes=1500, edges=3000, features=16).graph
+    verdicts, measured, measure = iter(aucs * 2), [], validation._auc
+
+    def auc(*arguments):
+        measured.append(measure(*arguments))
+        return next(verdicts)
+
+    monkeypatch.setattr(validation, "_auc", auc)
+    unbroken, resumed = (
+        DGI(dim=64, max_steps=3, device="cpu").fit(graph, checkpoint=path, resume=True)
+        for _ in range(2)
+    )
+    assert measured[:2] == measured[2:]
+    same_weights(resumed, unbroken)
