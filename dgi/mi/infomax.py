@@ -6,13 +6,12 @@ from typing import Any, TypeGuard
 
 import torch
 from torch import Tensor, nn
-from torch.autograd.function import once_differentiable
 
 from dgi.errors import DGIError
 from dgi.mi.bounds import Averaged, Bound
 from dgi.mi.critics import Critic
 from dgi.mi.pairings import Pairing
-from dgi.ops import Candidates, Gathered, dense, matmul
+from dgi.ops import Candidates, Gathered, dense, first_order, matmul
 
 
 @dataclass(frozen=True)
@@ -116,7 +115,7 @@ class _Blockwise(torch.autograd.Function):
         return torch.cat(reduced, 1)
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         if ctx.at_once:  # an average weighs every anchor's loss alike
             gradients = [None if g is None else g * upstream[0, 0] for g in ctx.saved_tensors]

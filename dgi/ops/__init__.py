@@ -4,6 +4,7 @@ from dgi.ops.activation import Activated, Candidates, Rows, dense
 from dgi.ops.aggregation import Term, aggregate
 from dgi.ops.backend import backend_of
 from dgi.ops.convolution import biased_prelu, convolve, propagate
+from dgi.ops.derivatives import first_order
 from dgi.ops.gathered import Gathered
 from dgi.ops.lengths import unit
 from dgi.ops.minimising import minimise

@@ -10,11 +10,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 from torch.nn.functional import prelu
 
 from dgi.ops.aggregation import Aggregation, Chain
 from dgi.ops.backend import tuned
+from dgi.ops.derivatives import first_order
 from dgi.ops.gathered import Gathered
 from dgi.ops.strips import RUN, empty_strips, from_strips, is_packed, to_strips
 
@@ -127,7 +127,7 @@ class _Source(torch.autograd.Function):
         return inputs, *(zero.expand(shape) for shape in (inputs.shape, *ctx.slots))
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(
         ctx: Any, _: None, upstream: Tensor | None, *slots: Tensor | None
     ) -> tuple[Tensor, Tensor, None]:
@@ -203,7 +203,7 @@ class _Dots(torch.autograd.Function):
         return out.sum(0)
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         vector, inputs, affine = ctx.saved_tensors
         rows = len(upstream)

@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from dgi.errors import DGIError
 from dgi.ops.backend import tuned
+from dgi.ops.derivatives import first_order
 from dgi.ops.strips import empty, from_strips, to_strips
 
 
@@ -56,7 +56,7 @@ class _Dots(torch.autograd.Function):
         return out
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor, None]:
         from dgi.ops import kernels
 

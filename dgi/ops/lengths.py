@@ -4,10 +4,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 from torch.nn.functional import normalize
 
 from dgi.ops.backend import tuned
+from dgi.ops.derivatives import first_order
 from dgi.ops.strips import empty
 
 # From here on, torch's own version spends most of its time touching fresh pages.
@@ -32,7 +32,7 @@ class _Unit(torch.autograd.Function):
         return units
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, upstream: Tensor) -> Tensor:
         units, lengths = ctx.saved_tensors
         out = torch.mul(units, upstream, out=empty(units.shape, units))

@@ -9,9 +9,9 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.autograd.function import once_differentiable
 
 from dgi.ops.backend import tuned
+from dgi.ops.derivatives import first_order
 from dgi.ops.products import linear_map, matmul
 from dgi.ops.strips import empty
 
@@ -80,7 +80,7 @@ class _Recurrence(torch.autograd.Function):
         return states[1:].clone()
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         weight, states = ctx.saved_tensors
         steps, sequences, dim = upstream.shape

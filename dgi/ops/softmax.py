@@ -4,7 +4,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 from torch.nn.functional import cross_entropy
 
 from dgi.ops.backend import tuned
@@ -26,15 +25,17 @@ class _CrossEntropies(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, targets: Tensor) -> Tensor:
         shares = torch.softmax(scores, 1, out=empty(scores.shape, scores))
-        ctx.save_for_backward(shares, targets)
+        ctx.save_for_backward(scores, shares, targets)
         # The target's own share may round to zero, but the largest cannot.
         shortfall = scores.amax(1) - scores.gather(1, targets)[:, 0]
         return shortfall - shares.amax(1).log()
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None]:
-        shares, targets = ctx.saved_tensors
+        scores, shares, targets = ctx.saved_tensors
         by_row = upstream[:, None]
-        gradient = torch.mul(shares, by_row, out=empty(shares.shape, shares))
+        if torch.is_grad_enabled():  # for a second derivative
+            gradient = scores.softmax(1) * by_row
+        else:
+            gradient = torch.mul(shares, by_row, out=empty(shares.shape, shares))
         return gradient.scatter_add_(1, targets, -by_row), None

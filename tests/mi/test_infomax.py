@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from dgi import mi
+from dgi import DGIError, mi
 
 
 @pytest.fixture(params=[1, 1000], ids=["blocks", "whole"])
@@ -105,3 +105,25 @@ def test_nce_density(loss, check):
     actual = loss(mi.Dot(), mi.NCE(), torch.ones(1, 1).double(), log_ratios, mi.Noise(4))
     from_data = 1 / (1 + 3 * (-log_ratios).exp())
     check(actual, -(from_data[:4].log().sum() + (1 - from_data[4:]).log().sum()) / 4, [log_ratios])
+
+
+def penalised_gradient(loss, anchors):
+    (gradient,) = torch.autograd.grad(loss, anchors, create_graph=True)
+    return torch.autograd.grad(loss + 1e4 * gradient.square().sum(), anchors)[0]
+
+
+@pytest.mark.parametrize("count", [100, 1024])
+def test_second_derivatives_are_right(count):
+    anchors, candidates = torch.randn(count, 8, requires_grad=True), torch.randn(count, 8)
+    targets = torch.arange(count)
+    ours = mi.Infomax(mi.Dot(), mi.InfoNCE())(mi.Contrast(anchors, candidates, mi.Targets(targets)))
+    plain = F.cross_entropy(anchors @ candidates.T, targets)
+    found, expected = (penalised_gradient(loss, anchors) for loss in (ours, plain))
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-3)
+
+
+def test_a_contrast_in_blocks_refuses_second_derivatives():
+    anchors = torch.randn(10, 8, requires_grad=True)
+    contrast = mi.Contrast(anchors, torch.randn(10, 8), mi.Targets(torch.arange(10)))
+    with pytest.raises(DGIError, match="block_scores"):
+        penalised_gradient(mi.Infomax(mi.Dot(), mi.InfoNCE(), 20)(contrast), anchors)

@@ -90,3 +90,9 @@ def test_minimise_follows_a_curved_valley():
 
     found = ops.minimise(rosenbrock, torch.tensor([[-1.2, 1.0]], dtype=torch.float64), 300, 1e-12)
     assert found[0].tolist() == pytest.approx([1, 1], abs=1e-3)
+
+
+def test_a_fused_operation_refuses_second_derivatives():
+    rows = torch.randn(5000, 256, requires_grad=True)
+    with pytest.raises(DGIError, match="float64"):
+        torch.autograd.grad(ops.unit(rows).sum(), rows, create_graph=True)
