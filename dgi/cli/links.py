@@ -73,6 +73,10 @@ def links(
     else:
         model = dgi.LinkPredictor(**given(relation=relation, seed=seed, device=device))
         graph = dgi.read_graph(edges or [], nodes, **reading)
+        if graph.seems_bipartite:
+            echo("no source is also a target, so --bipartite is assumed", err=True)
+            reading["bipartite"] = True
+            graph = dgi.read_graph(edges or [], nodes, **reading)
         # Whatever can fail should do so before training.
         if only:
             source_rows(read_ids(only), graph.ids, graph.columns)

@@ -58,6 +58,7 @@ class Graph:
     sizes: Integers | None = None
     columns: GraphColumns = GraphColumns()
     notes: Sequence[str] = ()
+    seems_bipartite: bool = False  # read as one kind of node, though no source is also a target
     folder_digest: int | None = None  # the checksum of the folder that the arrays are mapped from
 
     def __init__(

@@ -123,7 +123,7 @@ def test_by_time_holds_out_the_latest_edges_and_times_favour_the_latest_taste():
 
 @pytest.mark.parametrize("edges", [[("a", "b")], [("a", "b"), ("b", "c"), ("c", "d")]])
 def test_a_tiny_graph(edges):
-    graph = dgi.read_graph(pd.DataFrame(edges, columns=["source", "target"]))
+    graph = dgi.read_graph(pd.DataFrame(edges, columns=["source", "target"]), bipartite=False)
     top = dgi.LinkPredictor().fit(graph).top(10)
     assert len(top) == graph.num_nodes * (graph.num_nodes - 1) - 2 * len(edges)
     assert np.isfinite(top.score).all()

@@ -72,6 +72,11 @@ class LinkPredictor(Estimator[LinkSettings, LinkInfomax], kind="LinkPredictor"):
         require_edges(graph)
         if graph.sizes is not None:
             raise DGIError("links are predicted within one graph, not in a list of them")
+        if graph.seems_bipartite:
+            raise DGIError(
+                "no source is also a target, as with users and items; read the graph with "
+                "bipartite=True, or with bipartite=False if any two nodes may be linked"
+            )
         settings = self._resolve(self.given, self.parts)
         log.info("fitting %r to %r on %s", self, graph, self.device)
         with seeded(settings.seed, self.device):

@@ -38,6 +38,11 @@ class Census(NamedTuple):
     relations: tuple[str, ...]
     types: NodeTypes | None
 
+    @property
+    def seems_bipartite(self) -> bool:
+        """Whether the nodes have no types, although no source is also a target."""
+        return self.types is None and not (self.is_source & self.is_target).any()
+
 
 def load(
     plan: ReadPlan,
