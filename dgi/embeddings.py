@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 from dgi.errors import DGIError, few
 from dgi.graph import GraphLike, as_graph
 from dgi.ids import as_names, rows_named
-from dgi.matrices import unit_length
+from dgi.matrices import is_a, unit_length
 from dgi.storage.exports import write_embeddings
 from dgi.storage.origin import Origin
 from dgi.typing import Integers, PathLike, Vectors
@@ -139,6 +139,8 @@ class Embeddings:
 
     def to_networkx(self, graph: nx.Graph, name: str = "embedding") -> nx.Graph:
         """Set the attribute `name` of each node of a networkx graph, and return the graph."""
+        if not is_a(graph, "networkx", "Graph"):
+            raise DGIError(f"to_networkx needs a networkx graph, not {graph!r}")
         for node, vector in zip(graph, self.select(graph).vectors, strict=True):
             graph.nodes[node][name] = vector
         return graph

@@ -9,6 +9,7 @@ import torch
 
 import dgi
 from dgi.datasets import Split
+from dgi.io.sequence_files import read_ts
 
 
 def data_file(name):
@@ -23,7 +24,7 @@ def given_test(train, test, seed):
 
 def basic_motions(seed):
     (train, known), (test, hidden) = (
-        dgi.io.read_ts(data_file(f"series/BasicMotions_{part}.ts")) for part in ("TRAIN", "TEST")
+        read_ts(data_file(f"series/BasicMotions_{part}.ts")) for part in ("TRAIN", "TEST")
     )
     cases = np.stack(train.arrays + test.arrays)
     return cases, np.array(known + hidden), given_test(len(known), len(hidden), seed)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option, echo
+from typer import Argument, Option, echo
 
 from dgi.cli import options
 from dgi.cli.options import printable
@@ -33,7 +33,7 @@ def classify(
 
     vectors = _vectors(embeddings, node_type)
     known = dgi.read_labels(labels, label_column, id_column=id_column, ids=vectors.ids, **reading)
-    options.warn_of_unknown_features(embeddings, vectors, label_column)
+    options.warn_of_unknown_features(embeddings, vectors, known.columns)
     table = dgi.classify(vectors, known, seed=seed)
     options.write(table, output)
     scores = table.attrs["scores"]
@@ -69,7 +69,7 @@ def cluster(
 
 @with_reading(EDGES | NODES | DIALECT)
 def outliers(
-    edges: options.Edges,
+    edges: Annotated[list[Path], Argument(help="Tables of edges, a graph file or a graph.toml.")],
     output: Annotated[Path, options.TABLE],
     nodes: options.Nodes = None,
     seed: Annotated[int, Option(min=0, help="The same seed repeats a run.")] = 0,

@@ -54,7 +54,7 @@ def evaluate(
         labelled = io.read_labels(
             labels, label_column, id_column=id_column, ids=vectors.ids, **dialect
         )
-        options.warn_of_unknown_features(embeddings, vectors, label_column)
+        options.warn_of_unknown_features(embeddings, vectors, labelled.columns)
     if edges:
         dialect = {} if is_converted(edges) or is_plan_file(edges) else dialects.keywords([edges])
         graph = io.read_graph(edges, **reading, **dialect)

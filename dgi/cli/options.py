@@ -1,7 +1,7 @@
 """The options and checks that several subcommands share."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -122,7 +122,7 @@ def printable(text: str) -> str:
     return text if text.isprintable() else repr(text)
 
 
-def warn_of_unknown_features(path: Path, vectors: Embeddings, columns: list[str] | None) -> None:
+def warn_of_unknown_features(path: Path, vectors: Embeddings, columns: Sequence[str]) -> None:
     """Say so if nobody can tell whether the labels in `columns` were among the features."""
     if columns and vectors.origin is None:
         echo(

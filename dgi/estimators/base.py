@@ -201,7 +201,7 @@ class Estimator[SettingsT: Training, ModelT: nn.Module](ABC):
             checkpoint=checkpoint,
         )
         if losses:
-            message = "%d steps took the loss from %.4f to %.4f"
+            message = "%d steps took the loss from %.4f to a lowest of %.4f"
             log.info(message, len(losses), losses[0], min(losses))
         return losses
 

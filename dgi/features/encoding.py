@@ -116,7 +116,8 @@ class Encoding:
         needed = (field.name for field in self.used if parts[field.node_type].count)
         missing = dict.fromkeys(name for name in needed if found[name] is None)
         if missing:
-            raise DGIError(f"the {of} lack columns that the model reads: {few(missing)}")
+            advice = "; pass their table with --nodes" if of == "nodes" else ""
+            raise DGIError(f"the {of} lack columns that the model reads: {few(missing)}{advice}")
         blocks: list[Features] = []
         for field in self.used:
             part = parts[field.node_type]

@@ -14,7 +14,17 @@ from numpy.typing import NDArray
 
 from dgi.errors import DGIError, few
 from dgi.features import Column
-from dgi.features.cells import NO, YES, as_text, is_filled, is_list, matches, refuse, without_blanks
+from dgi.features.cells import (
+    NO,
+    YES,
+    as_text,
+    is_filled,
+    is_list,
+    is_text,
+    matches,
+    refuse,
+    without_blanks,
+)
 from dgi.features.kinds import infer_kind
 from dgi.features.tokens import Tokens, exact_tokens, flag_matrix, tokens, vocabulary
 from dgi.io.tables import Chunk, TableSource, open_file, open_table, roles
@@ -109,7 +119,7 @@ def read_split(
 ) -> dict[str, list[str]]:
     """Return the ids of "train", "validation" and "test", from a table that gives each id one."""
     chunk, key = _table_and_id_column(source, ["split"], None, ids, dialect, "split")
-    name = roles.find_column(chunk.table, "split") or chunk.table.names[-1]
+    name = roles.find_column(chunk.table, "split") or _split_column(chunk, key)
     listed = _distinct_ids(chunk, key)
     with chunk.reading(name) as cells:
         texts = as_text(cells)
@@ -120,6 +130,18 @@ def read_split(
         split: _with_side(listed.filter(mask).to_pylist(), key, ids)
         for split, mask in members.items()
     }
+
+
+def _split_column(chunk: Chunk, key: str) -> str:
+    """Return the one column that marks rows for training, or else the last."""
+    names = [name for name in chunk.table.names if name != key and is_text(chunk.cells(name))]
+    marking = [n for n in names if matches(as_text(chunk.cells(n)), _SPLITS["train"]).any()]
+    if len(marking) > 1:
+        raise DGIError(
+            f"{chunk.table.path} has several splits, in {few(marking)}; "
+            "call the one that you want 'split'"
+        )
+    return marking[0] if marking else chunk.table.names[-1]
 
 
 def read_descriptions(source: TableSource, **dialect: Unpack[DialectKeywords]) -> dict[str, str]:

@@ -53,4 +53,6 @@ def read_recipe(name: str) -> Recipe:
             raise DGIError(f"{name}: {key} cannot be {value!r}")
     if "dataset" not in entries:
         raise DGIError(f"{name} names no dataset")
+    if entries.get("inductive") and entries.get("method") == "SkipGram":
+        raise DGIError(f"{name}: SkipGram cannot be inductive, as an unseen node gets no vector")
     return Recipe(Path(name).stem, **entries)

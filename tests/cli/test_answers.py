@@ -94,3 +94,27 @@ def test_unit_vectors_and_a_search_for_several_ids_in_one_type(run):
     run(f"{line} -o near.csv")
     assert len(pd.read_csv("near.csv")) == 2 * len(products) - 1
     assert "no id starts with" in run("similar v.parquet product_id:1 --node-type x", 1)
+
+
+def test_two_sides_with_ids_of_their_own_are_not_recommended_within_a_side(run):
+    orders = pd.read_csv("orders.csv", dtype=str)
+    orders["customer_id"] = "C" + orders.customer_id
+    orders["product_id"] = "P" + orders.product_id
+    orders.to_csv("lettered.csv", index=False)
+    run("links lettered.csv -k 3 -o top.csv")
+    top = pd.read_csv("top.csv")
+    assert {*top.source} == {*("customer_id:" + orders.customer_id)}
+    assert top.target.str.startswith("product_id:P").all()
+    with pytest.raises(dgi.DGIError, match="bipartite=True"):
+        dgi.LinkPredictor().fit(dgi.read_graph("lettered.csv"))
+    run("links lettered.csv -k 3 -o top.csv --no-bipartite")
+    assert {*pd.read_csv("top.csv").source} == {*orders.customer_id, *orders.product_id}
+
+
+@pytest.mark.parametrize("command", ["classify v.csv -o out.csv", "evaluate v.csv"])
+def test_vectors_that_record_no_features_get_a_warning_with_no_label_flag(command, run, capsys):
+    ids = [*map(str, range(40))]
+    dgi.Embeddings(ids, np.random.default_rng(0).standard_normal((40, 4), "f")).save("v.csv")
+    pd.DataFrame({"id": ids, "team": ["a", "b"] * 20}).to_csv("known.csv", index=False)
+    assert main([*command.split(), "--labels", "known.csv"]) == 0
+    assert "does not say which columns were features" in capsys.readouterr().err

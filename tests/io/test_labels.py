@@ -41,6 +41,13 @@ def test_one_side_of_a_bipartite_graph(write):
     assert labels.ids == ["movieId:1", "movieId:2"]
 
 
+def test_a_split_column_of_another_name_must_be_the_only_one(write):
+    parts = read_split(write("s.csv", "id,fold,team\na,train,red\nb,test,blue\n"))
+    assert parts == {"train": ["a"], "validation": [], "test": ["b"]}
+    with pytest.raises(DGIError, match="several splits, in 'split_0', 'split_1'"):
+        read_split(write("s.csv", "id,split_0,split_1\na,train,test\nb,test,train\n"))
+
+
 def test_a_split(write):
     parts = read_split(write("s.csv", "id,split\na,Train\nb,val\nc,test\nd,\n"))
     assert parts == {"train": ["a"], "validation": ["b"], "test": ["c"]}

@@ -283,3 +283,12 @@ def test_the_order_of_rows_and_columns_has_no_effect(seed, featured):
 def test_bad_input_is_named(arguments, message, read):
     with pytest.raises(DGIError, match=message):
         read(**arguments)
+
+
+def test_a_named_relation_column_is_no_end(write):
+    rows = "".join(
+        f"n{i}\t{'likes' if i % 2 else 'knows'}\tn{(7 * i + 1) % 20}\n" for i in range(40)
+    )
+    graph = read_graph(write("triples.tsv", rows), relation_column=1, header=False)
+    assert {*graph.relations} == {"likes", "knows"}
+    assert graph.num_nodes == 40

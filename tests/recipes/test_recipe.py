@@ -18,6 +18,7 @@ def test_the_paper_is_reproduced(name, real_data):
         ('datset = "cora"', "did you mean 'dataset'"),
         ("dataset = 3", "dataset cannot be 3"),
         ("published = 80", "names no dataset"),
+        ('dataset = "cora"\nmethod = "SkipGram"\ninductive = true', "cannot be inductive"),
         ("dataset = ", "not valid TOML"),
         ('dataset = "planted"\n[model]\nlayer = 2', "did you mean 'layers'"),
     ],

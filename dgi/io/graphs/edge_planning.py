@@ -61,7 +61,8 @@ def plan_edges(table: Table, said: EdgeOptions, options: ReadOptions, notes: Not
     ends = [chosen(f"{role}_column") for role in ("source", "target", "weight")]
     recalled = (known.source_column, known.target_column, known.weight_column)
     unweighted = said.unweighted or options.unweighted
-    source, target, weight = roles.edge_columns(table.head, ends, recalled, unweighted)
+    relation = chosen("relation_column")
+    source, target, weight = roles.edge_columns(table.head, ends, recalled, unweighted, relation)
     weights = "no weights" if weight is None else f"weights from {weight!r}"
     notes.info(f"{table.path}: edges from {source!r} to {target!r}; {weights}")
     if not options.exact_ids:
@@ -94,7 +95,6 @@ def plan_edges(table: Table, said: EdgeOptions, options: ReadOptions, notes: Not
     types = {roles.column(table, name): kind for name, kind in said.types.items()}
     for name, kind in options.types.items():
         types |= dict.fromkeys(filter(None, [flagged_column(table, name, options)]), kind)
-    relation = chosen("relation_column")
     if relation is None:
         relation = _relation_column(edges, [name for name in rest if name not in types], options)
     relation = None if relation is None else roles.column(table, relation)

@@ -89,7 +89,7 @@ def plan_reading(options: ReadOptions, stream: bool = False) -> ReadPlan:
         if node_table.type_column:
             note += f"; types from {node_table.type_column!r}"
         if node_table.labels:
-            note += f"; labels, which training never sees, in {few(node_table.labels)}"
+            note += f"; labels, which are kept from the features, in {few(node_table.labels)}"
         notes.info(note)
     return ReadPlan(
         edges=tuple(edges),

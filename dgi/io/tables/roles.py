@@ -69,7 +69,11 @@ def find_column(table: Table, name: Name | None) -> str | None:
 
 
 def edge_columns(
-    first: Chunk, chosen: Sequence[Name | None], known: Sequence[str | None], unweighted: bool
+    first: Chunk,
+    chosen: Sequence[Name | None],
+    known: Sequence[str | None],
+    unweighted: bool,
+    relation: Name | None = None,
 ) -> tuple[str, str, str | None]:
     """Return the source, target and weight: as `chosen`, as `known` to a model, or as usual."""
     table = first.table
@@ -82,6 +86,7 @@ def edge_columns(
     taken = [name for name in (source, target, weight) if name is not None]
     if len(set(taken)) < len(taken):
         raise DGIError(f"{table.path}: source, target and weight must be different columns")
+    taken += filter(None, [find_column(table, relation)])
     spare = [name for name in table.names if name not in taken and not is_row_number(name)]
     unweighted_model = known[0] is not None and known[2] is None
     if weight is None and not (unweighted or unweighted_model):
