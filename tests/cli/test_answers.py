@@ -118,3 +118,9 @@ def test_vectors_that_record_no_features_get_a_warning_with_no_label_flag(comman
     pd.DataFrame({"id": ids, "team": ["a", "b"] * 20}).to_csv("known.csv", index=False)
     assert main([*command.split(), "--labels", "known.csv"]) == 0
     assert "does not say which columns were features" in capsys.readouterr().err
+
+
+def test_a_graph_file_with_two_sides_keeps_its_ids(run, write):
+    write("pairs.sif", "a likes x\nb likes x\nb likes y\n")
+    run("links pairs.sif -k 1 -o top.csv")
+    assert {*pd.read_csv("top.csv").source} == {*"abxy"}

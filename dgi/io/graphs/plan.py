@@ -76,6 +76,7 @@ class ReadPlan:
     streamed: bool  # whether the one table of nodes is read a chunk at a time
     notes: tuple[str, ...]
     typed: bool = False
+    may_be_bipartite: bool = False  # whether the user left that open, and could still ask for it
 
     @property
     def columns(self) -> GraphColumns:

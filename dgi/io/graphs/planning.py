@@ -102,6 +102,7 @@ def plan_reading(options: ReadOptions, stream: bool = False) -> ReadPlan:
         streamed=streamed and not nodes[0].type_column,
         notes=tuple(notes),
         typed=options.typed and not in_graph_file,
+        may_be_bipartite=options.bipartite is None and not in_graph_file,
     )
 
 

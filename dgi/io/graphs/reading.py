@@ -150,7 +150,7 @@ def _read(options: ReadOptions) -> tuple[Graph, ReadPlan, NodeChunk]:
         given_ids=census.ids.to_pylist(),
         columns=plan.columns,
         notes=list(census.notes),
-        seems_bipartite=options.bipartite is None and census.seems_bipartite,
+        seems_bipartite=plan.may_be_bipartite and census.seems_bipartite,
     ).with_rows(census.relations, kept_rows)
     return graph, plan, listed
 
