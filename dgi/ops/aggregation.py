@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 from torch.nn.functional import embedding_bag
 
 from dgi.errors import DGIError
@@ -85,11 +84,23 @@ class _Differentiable(torch.autograd.Function):
         return aggregation.forward(table)
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None]:
+        return _Transposed.apply(upstream, ctx.aggregation), None
+
+
+class _Transposed(torch.autograd.Function):
+    """The gradient of an aggregation. As that is linear, this one's gradient is the aggregation."""
+
+    @staticmethod
+    def forward(ctx: Any, upstream: Tensor, aggregation: Aggregation) -> Tensor:
+        ctx.aggregation = aggregation
         if upstream.stride(2) != 1:
             upstream = upstream.contiguous()
-        return ctx.aggregation.backward(upstream, Chain(upstream)), None
+        return aggregation.backward(upstream.detach(), Chain(upstream))
+
+    @staticmethod
+    def backward(ctx: Any, table: Tensor) -> tuple[Tensor, None]:
+        return ctx.aggregation(table.contiguous()), None
 
 
 class Chain:

@@ -144,3 +144,18 @@ def test_long_rows_over_a_tall_table_are_cut_without_changing_a_sum(monkeypatch)
     assert len(cut.schedule.starts) == 4 * 30
     assert torch.equal(aggregate([Term(cut)], table), whole)
     np.testing.assert_allclose(whole, matrix @ table.numpy(), atol=1e-4)
+
+
+@both_paths
+def test_second_derivatives_are_those_of_a_dense_product(dtype):
+    matrix = sp.random_array((7, 5), density=0.5, format="csr", dtype=np.float32, rng=0)
+    table = torch.randn(5, 3, dtype=dtype, requires_grad=True)
+
+    def penalised_gradient(product):
+        loss = product.square().sum()
+        (gradient,) = torch.autograd.grad(loss, table, create_graph=True)
+        return torch.autograd.grad(loss + gradient.square().sum(), table)[0]
+
+    found = penalised_gradient(aggregate([Term(SparseMatrix(matrix))], table))
+    expected = penalised_gradient(torch.tensor(matrix.toarray(), dtype=dtype) @ table)
+    torch.testing.assert_close(found, expected)
