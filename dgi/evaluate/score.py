@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from dgi.matrices import as_array, unit_length
+from dgi.matrices import as_array
 from dgi.typing import Features, Integers, Vectors
 
 _RESAMPLES = 30
@@ -48,13 +48,11 @@ class Score:
 
 def unit_rows(vectors: Features) -> Features:
     """Return the rows scaled to length 1. A row of zeros stays as it is."""
-    if not sp.issparse(vectors):
-        dense = np.asarray(vectors)
-        return unit_length(dense if dense.dtype in (np.float32, float) else dense.astype(float))
     from sklearn.preprocessing import normalize
 
     units = normalize(vectors)
-    units.indices, units.indptr = sp.safely_cast_index_arrays(units, np.int32)  # for k-means
+    if sp.issparse(units):  # k-means takes no other indices
+        units.indices, units.indptr = sp.safely_cast_index_arrays(units, np.int32)
     return units
 
 
