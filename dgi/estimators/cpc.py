@@ -25,7 +25,7 @@ from dgi.estimators.cpc_model import (
 from dgi.estimators.embedder import VectorChunks
 from dgi.estimators.graph_estimator import GraphEstimator, by_id, require_room_to_train
 from dgi.estimators.parts import Parts, copy_parts
-from dgi.graph import Graph, GraphLike, as_graph, is_graph
+from dgi.graph import Graph, GraphLike, is_graph
 from dgi.graph.device import GraphSource, RandomWalks
 from dgi.io.sequence_files import SequencesLike, sequences_from
 from dgi.isolation import isolated
@@ -86,7 +86,7 @@ class CPC(GraphEstimator[CPCSettings, PredictiveCoding, Input], kind="CPC"):
 
     def _fit(self, data: Input, path: PathLike | None, resume: bool) -> GraphSource | Sequences:
         if is_graph(data):
-            return self.fit_graph(as_graph(data), path, resume)
+            return self.fit_graph(data, path, resume)
         sequences = sequences_from(data)
         settings = self._settings_for("audio" if sequences.rates else "series")
         if settings.steps != 0:

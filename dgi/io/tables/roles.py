@@ -73,7 +73,7 @@ def edge_columns(
     chosen: Sequence[Name | None],
     known: Sequence[str | None],
     unweighted: bool,
-    relation: Name | None = None,
+    relation: Name | None,
 ) -> tuple[str, str, str | None]:
     """Return the source, target and weight: as `chosen`, as `known` to a model, or as usual."""
     table = first.table
